@@ -1,0 +1,13 @@
+import { type Logger, pino } from "pino";
+import { build as prettyStream } from "pino-pretty";
+import type { Redactor } from "./redaction.ts";
+
+export type { Logger };
+
+/** Logs to stderr: readable lines on a terminal, JSON lines elsewhere. */
+export function createLogger(level: string, redactor: Redactor): Logger {
+  const stream = process.stderr.isTTY
+    ? prettyStream({ destination: 2, sync: true, singleLine: true })
+    : pino.destination({ dest: 2, sync: true });
+  return pino({ level, base: null, hooks: { streamWrite: (line) => redactor.redact(line) } }, stream);
+}
