@@ -1,4 +1,5 @@
 import type { Connector, ConnectorContext } from "../../connectors/connector.ts";
+import type { PostFault } from "../support/http-server.ts";
 
 /** A platform on a loopback server, as its users see it. The contract suite and the end-to-end tests drive it. */
 export interface LoopbackPlatform {
@@ -9,12 +10,20 @@ export interface LoopbackPlatform {
   tokenVariable: string;
   createConnector(context: ConnectorContext): Connector;
 
-  /** Starts a thread with a message that mentions the bot, followed by `text`. */
-  mention(text: string, options?: { by?: "member" | "outsider" }): Promise<{ thread: string; commentId: string }>;
+  /**
+   * Starts a thread with a message that mentions the bot, followed by `text`; `agoMs` backdates it.
+   * Like the methods below, it does not wait for the bot to take the push.
+   */
+  mention(
+    text: string,
+    options?: { by?: "member" | "outsider"; agoMs?: number },
+  ): Promise<{ thread: string; commentId: string }>;
   /** Adds a comment to a thread; with `mention`, the bot's mention goes first. */
   comment(thread: string, text: string, options?: { by?: "member" | "outsider"; mention?: boolean }): Promise<string>;
   edit(thread: string, commentId: string, text: string, options?: { mention?: boolean }): Promise<void>;
   remove(thread: string, commentId: string): Promise<void>;
+  /** Adds a member's comment that carries a file. Gives its id. */
+  attach?(thread: string, file: { name: string; content: Uint8Array }): Promise<string>;
   /** Trackers: opens an issue and assigns it to the bot, or labels it `agent:NAME`. Gives its ref. */
   assign?(issue: { title: string; body?: string; name?: string; by?: "member" | "outsider" }): Promise<string>;
 
@@ -25,9 +34,18 @@ export interface LoopbackPlatform {
   /** Whether this posted text would notify anyone. */
   pings(text: string): boolean;
 
-  /** Spoils the bot's next post. `drop` stores it and closes the connection; `hang` stores it and never answers. */
-  failNextPost(fault: "rate_limit" | "server_error" | "drop" | "hang" | "refuse"): void;
+  /** Whether the bot has told the platform that it got the push of this comment. */
+  confirmed?(thread: string, commentId: string): boolean;
+
+  /** Spoils the bot's next post. */
+  failNextPost(fault: PostFault): void;
+  /** Makes one of the bot's posts an outsider's, key and all, as if they had pasted it. */
+  disown(thread: string, postId: string): void;
+  /** From now on every login is refused, as after a token is revoked. */
+  revokeToken(): void;
   /** While off, nothing is pushed by socket or webhook, so only a sweep finds what is said. */
   setPush(on: boolean): void;
+  /** Where the platform pushes by webhook: hands each signed request to `deliver`. */
+  sendWebhooksTo?(deliver: (request: Request) => Promise<Response>): void;
   close(): Promise<void>;
 }
