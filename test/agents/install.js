@@ -1,0 +1,21 @@
+// Installs the agent CLIs of a test package, unless its lockfile is installed already.
+// `node test/agents/install.js` is for this folder, `node test/agents/install.js more` for the slower CLIs.
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execaSync } from "execa";
+
+const folder = join(import.meta.dirname, process.argv[2] ?? "");
+const stamp = join(folder, "node_modules", ".installed-lockfile");
+const wanted = createHash("sha256")
+  .update(readFileSync(join(folder, "package-lock.json")))
+  .digest("hex");
+
+if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
+  console.log(`Installing agent CLIs in ${folder}`);
+  const npm = execaSync({ cwd: folder, stdio: "inherit" });
+  npm`npm ci --ignore-scripts --no-audit --no-fund`;
+  // Only these need their install scripts, which put the native program in place.
+  npm`npm rebuild --ignore-scripts=false ${["@anthropic-ai/claude-code", "opencode-ai", "openclaw"]}`;
+  writeFileSync(stamp, wanted);
+}
