@@ -57,6 +57,10 @@ export interface ApiRoutes {
    */
   "GET /api/threads/:ref/watch": { gives: { version: string; comments: CommentView[]; unfinished: RunView[] } };
   "GET /api/hosts": { gives: (Host & { online: boolean; active: number })[] };
+  /** Makes a token that lets one daemon in under this host name, in place of any earlier one. It is shown once. */
+  "POST /api/hosts/:name/token": { gives: { name: string; token: string } };
+  /** Revokes it, and disconnects that daemon. */
+  "DELETE /api/hosts/:name/token": { gives: { name: string } };
   /** Inside a leader run. */
   "POST /api/squad/activity": {
     takes: { outcome: "action" | "no_action" | "failed"; reason?: string };

@@ -1,0 +1,43 @@
+import type { Transaction } from "./database.ts";
+import { fetchJobs, rankOf } from "./jobs.ts";
+import type { Run } from "./rows.ts";
+
+export const MAX_CLAIM_BYTES: number = 512 * 1024;
+
+/**
+ * Gives a host up to `slots` runs, by priority and then age, and delivers their wakes. It may give fewer than
+ * could be claimed when an agent reaches its cap on the way; a further claim gets the rest.
+ * `caps` lists the tiers that this host may take, each with its agent's cap.
+ */
+export async function claimRuns(
+  tx: Transaction,
+  host: string,
+  slots: number,
+  caps: Record<string, number>,
+): Promise<Run[]> {
+  if (Object.keys(caps).length === 0) return [];
+  // pg-boss cannot count the jobs that another open transaction has taken.
+  await tx.lock("claims");
+  const jobs = await fetchJobs(tx, slots, caps);
+  if (jobs.length === 0) return [];
+  // A claim carries the wakes of one thread: that of the oldest.
+  const runs = await tx.sql<Run>`
+    with owed as (
+      select wakes.id, wakes.run, wakes.thread, first_value(wakes.thread) over by_age as oldest_thread,
+        row_number() over by_age as place, sum(coalesce(octet_length(comments.body), 0)) over by_age as bytes
+      from runs join wakes on wakes.run = runs.id and wakes.state = 'owed'
+        left join comments on comments.id = wakes.comment
+      where runs.job = any(${jobs}::uuid[])
+      window by_age as (partition by wakes.run order by wakes.created_at, wakes.id)
+    ), delivered as (
+      update wakes set state = 'delivered'
+      where id = any(array(select id from owed where thread = oldest_thread and (place = 1 or bytes <= ${MAX_CLAIM_BYTES})))
+    )
+    update runs set state = 'dispatched', host = ${host}, started_at = now(), start_after = null, defer_reason = null,
+      thread = coalesce((select thread from owed where run = runs.id and place = 1), thread),
+      review_at = greatest(now(), created_at + interval '3 seconds')
+    where job = any(${jobs}::uuid[])
+    returning *`;
+  for (const run of runs) tx.signal("thread", run.thread);
+  return runs.sort((one, other) => rankOf(other.priority) - rankOf(one.priority) || one.position - other.position);
+}

@@ -1,0 +1,102 @@
+import pRetry from "p-retry";
+import { type Db, PgBoss } from "pg-boss";
+import { codeOf } from "../core/errors.ts";
+import type { Logger } from "../core/log.ts";
+import type { Settings } from "../core/settings.ts";
+import type { Driver } from "./driver.ts";
+import { createRunQueue } from "./jobs.ts";
+import { migrate } from "./migrate.ts";
+import { openSignals, type Signal, type Signals } from "./signals.ts";
+import { createSql, type Sql } from "./sql.ts";
+
+const DEADLOCK = "40P01";
+
+export interface Database {
+  /** Never call this inside a transaction: the embedded database has one connection, and would wait for ever. */
+  sql: Sql;
+  /** `work` may run again after a deadlock, so it does nothing but use its transaction. */
+  transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result>;
+  boss: PgBoss;
+  signals: Signals;
+  lead: Driver["lead"];
+  close(): Promise<void>;
+}
+
+export interface Transaction {
+  sql: Sql;
+  boss: PgBoss;
+  /** Puts a pg-boss call in this transaction. */
+  db: Db;
+  /** Takes a lock of this workspace until the transaction ends. */
+  lock(name: string): Promise<void>;
+  /** Sent once committed. */
+  signal(...signal: Signal): void;
+  afterCommit(action: () => void): void;
+}
+
+export async function openDatabase(
+  { home, databaseUrl, databaseSchema: schema }: Pick<Settings, "home" | "databaseUrl" | "databaseSchema">,
+  log: Logger,
+): Promise<Database> {
+  const driver = databaseUrl
+    ? await (await import("./server-driver.ts")).openServerDriver(databaseUrl, schema, log)
+    : await (await import("./embedded-driver.ts")).openEmbeddedDriver(home, schema, log);
+  const sql = createSql(driver.execute);
+  const boss = new PgBoss({ ...driver.bossOptions, schema: `${schema}_jobs` });
+  boss.on("error", (error) => log.warn(`The job queue reported: ${error.message}`));
+  let signals: Signals | undefined;
+  const close = async (): Promise<void> => {
+    await signals?.close();
+    await boss.stop({ graceful: false });
+    await driver.close();
+  };
+  try {
+    await migrate(driver, schema);
+    await boss.start();
+    await createRunQueue(boss);
+    signals = await openSignals(driver.shared ? { boss, sql, channel: `${schema}_signals` } : undefined, log);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  const { send } = signals;
+
+  async function attempt<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    const sent: Signal[] = [];
+    const actions: (() => void)[] = [];
+    const result = await driver.transaction((execute) => {
+      const sql = createSql(execute);
+      const held = new Set<string>();
+      return work({
+        sql,
+        boss,
+        db: { executeSql: (text, values = []) => execute(text, values) },
+        async lock(name) {
+          // The embedded database runs one transaction at a time.
+          if (!driver.shared || held.has(name)) return;
+          held.add(name);
+          await sql`select pg_advisory_xact_lock(hashtextextended(${`${schema} ${name}`}, 0))`;
+        },
+        signal: (...signal) => sent.push(signal),
+        afterCommit: (action) => actions.push(action),
+      });
+    });
+    send(sent);
+    for (const action of actions) action();
+    return result;
+  }
+
+  return {
+    sql,
+    transaction: (work) =>
+      pRetry(() => attempt(work), {
+        retries: 5,
+        minTimeout: 5,
+        shouldRetry: ({ error }) => codeOf(error) === DEADLOCK,
+      }),
+    boss,
+    signals,
+    lead: driver.lead,
+    close,
+  };
+}

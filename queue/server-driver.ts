@@ -1,0 +1,101 @@
+import { setTimeout as delay } from "node:timers/promises";
+import pg from "pg";
+import { messageOf, UserError } from "../core/errors.ts";
+import type { Logger } from "../core/log.ts";
+import { type Driver, type Execute, sessionSettings } from "./driver.ts";
+
+const QUERY_TIMEOUT_MS = 30_000;
+const LEADER_CHECK_MS = 1000;
+
+export async function openServerDriver(connectionString: string, schema: string, log: Logger): Promise<Driver> {
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const connection = { connectionString, connectionTimeoutMillis: 10_000, query_timeout: QUERY_TIMEOUT_MS };
+  const pool = new pg.Pool({
+    ...connection,
+    types,
+    // A connection keeps its prepared statements, so a mention after a quiet hour should find one open.
+    min: 2,
+    onConnect: async (client) => {
+      client.on("error", (error) => log.debug({ err: error }, "a database connection was lost"));
+      // The timeout frees the locks of a bot whose machine has vanished.
+      await client.query(`${sessionSettings(schema)}; set idle_in_transaction_session_timeout = ${QUERY_TIMEOUT_MS}`);
+    },
+  });
+  pool.on("error", (error) => log.warn(`The database connection was lost: ${error.message}`));
+  try {
+    await pool.query("select 1");
+  } catch (error) {
+    await pool.end();
+    const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    throw new UserError(`Cannot use the database: ${cause}. Check DATABASE_URL, or unset it for the embedded one.`);
+  }
+
+  const statementNames = new Map<string, string>();
+  const prepared =
+    (client: pg.Pool | pg.PoolClient): Execute =>
+    (text, values) => {
+      if (!statementNames.has(text)) statementNames.set(text, `s${statementNames.size}`);
+      return client.query({ name: statementNames.get(text), text, values });
+    };
+
+  return {
+    execute: prepared(pool),
+    async transaction(work) {
+      const client = await pool.connect();
+      let broken = false;
+      try {
+        await client.query("begin");
+        const result = await work(prepared(client), (text) => client.query(text));
+        await client.query("commit");
+        return result;
+      } catch (error) {
+        await client.query("rollback").catch(() => {
+          broken = true;
+        });
+        throw error;
+      } finally {
+        client.release(broken);
+      }
+    },
+    bossOptions: { connectionString, max: 2 },
+    shared: true,
+    async lead(duty, signal) {
+      while (!signal.aborted) {
+        await leadOnce(new pg.Client({ ...connection, query_timeout: 10_000 }), schema, duty, signal).catch((error) => {
+          if (!signal.aborted) log.debug({ err: error }, "lost the connection that decides which bot listens");
+        });
+        await delay(LEADER_CHECK_MS, undefined, { signal }).catch(() => {});
+      }
+    },
+    close: () => pool.end(),
+  };
+}
+
+/** Waits for the leader's lock, then does the duty for as long as the connection that holds the lock lives. */
+async function leadOnce(
+  client: pg.Client,
+  schema: string,
+  duty: (signal: AbortSignal) => Promise<void>,
+  signal: AbortSignal,
+): Promise<void> {
+  const term = new AbortController();
+  client.on("error", () => term.abort());
+  let serving: Promise<void> | undefined;
+  try {
+    await client.connect();
+    await client.query("set idle_session_timeout = '20s'");
+    for (;;) {
+      const { rows } = await client.query("select $1 or pg_try_advisory_lock(hashtextextended($2, 0)) as leads", [
+        serving !== undefined,
+        `${schema} leader`,
+      ]);
+      if (rows[0].leads) serving ??= duty(term.signal);
+      await delay(LEADER_CHECK_MS, undefined, { signal });
+    }
+  } finally {
+    term.abort();
+    await serving;
+    await client.end();
+  }
+}
