@@ -1,11 +1,15 @@
+import { unescape as percentDecode } from "node:querystring";
+import { z } from "zod";
+import { CREDENTIAL_VARIABLES, type Environment, readEnvironment, type Variables } from "./environment.ts";
+import { UserError } from "./errors.ts";
+import { DEFAULT_HOST, DEFAULT_PORT, ensureHome, ensureToken, findBotUrl } from "./home.ts";
+
 /** What a process takes from its environment and `.env`. */
-export interface Settings {
-  configPath: string;
-  home: string;
+export interface Settings extends Environment {
   host: string;
   port: number;
-  /** Where the CLI and daemons find the bot. */
-  url: string;
+  /** Where the CLI and daemons find the bot. Read it for each connection: a bot on port 0 moves when it restarts. */
+  readonly url: string;
   adminToken: string;
   daemonToken: string;
   /** Unset for the embedded database. */
@@ -13,10 +17,76 @@ export interface Settings {
   /** The Postgres schema that holds this workspace. */
   databaseSchema: string;
   logLevel: string;
-  /** The process's variables over those of `.env`. */
-  env: Record<string, string | undefined>;
-  /** The `.env` file's path, whether or not it exists. */
-  envPath: string;
   /** The tokens above, the database password and the platforms' credentials, for redaction. */
   secrets: string[];
+}
+
+const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "silent"] as const;
+const PORT_RULE = "must be a number from 0 to 65535";
+
+const tokenSchema = z.string().regex(/^[!-~]{8,}$/, "must be at least 8 ASCII characters, with no spaces");
+
+const variablesSchema = z.object({
+  CREWLINE_HOST: z
+    .union([z.hostname(), z.ipv6()], "must be a host name or an address, with no port, such as 0.0.0.0")
+    .default(DEFAULT_HOST),
+  CREWLINE_PORT: z.coerce
+    .number(PORT_RULE)
+    .int(PORT_RULE)
+    .min(0, PORT_RULE)
+    .max(65535, PORT_RULE)
+    .default(DEFAULT_PORT),
+  CREWLINE_URL: z.url({ protocol: /^https?$/, error: "must look like http://127.0.0.1:7420" }).optional(),
+  CREWLINE_ADMIN_TOKEN: tokenSchema.optional(),
+  CREWLINE_DAEMON_TOKEN: tokenSchema.optional(),
+  DATABASE_URL: z
+    .string()
+    .regex(/^postgres(?:ql)?:\/\//i, "must look like postgres://user:password@host/database, or be unset")
+    .optional(),
+  CREWLINE_DATABASE_SCHEMA: z
+    .string()
+    .regex(/^(?!pg_)[a-z_][a-z0-9_]{0,39}$/, "must be up to 40 lower-case letters, digits and _, such as crewline")
+    .default("crewline"),
+  CREWLINE_LOG_LEVEL: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(LOG_LEVELS, `must be one of ${LOG_LEVELS.join(", ")}`))
+    .default("info"),
+});
+
+/** Checks the settings, makes the home, and generates into it the tokens that are unset. */
+export function loadSettings(environment: Environment = readEnvironment()): Settings {
+  const variables = checkVariables(environment.env);
+  ensureHome(environment.home);
+  const adminToken = variables.CREWLINE_ADMIN_TOKEN ?? ensureToken(environment.home, "admin-token");
+  const daemonToken = variables.CREWLINE_DAEMON_TOKEN ?? ensureToken(environment.home, "daemon-token");
+  const credentials = CREDENTIAL_VARIABLES.flatMap((name) => environment.env[name] ?? []);
+  return {
+    ...environment,
+    host: variables.CREWLINE_HOST,
+    port: variables.CREWLINE_PORT,
+    get url(): string {
+      return findBotUrl(environment);
+    },
+    adminToken,
+    daemonToken,
+    databaseUrl: variables.DATABASE_URL,
+    databaseSchema: variables.CREWLINE_DATABASE_SCHEMA,
+    logLevel: variables.CREWLINE_LOG_LEVEL,
+    secrets: [adminToken, daemonToken, ...passwordsIn(variables.DATABASE_URL), ...credentials],
+  };
+}
+
+/** Reports every wrong variable at once, and never its value. */
+export function checkVariables(env: Variables): z.output<typeof variablesSchema> {
+  const result = variablesSchema.safeParse(env);
+  if (result.success) return result.data;
+  const problems = result.error.issues.map((issue) => `${String(issue.path[0])} ${issue.message}.`);
+  throw new UserError(`${[...new Set(problems)].join("\n")}\nCheck the environment and .env.`);
+}
+
+/** As written and as decoded. `URL` would refuse the form that names a Unix socket and no host. */
+function passwordsIn(databaseUrl = ""): string[] {
+  const written = [/\/\/[^:/]*:([^/]*)@/, /[?&]password=([^&]*)/].flatMap((form) => form.exec(databaseUrl)?.[1] ?? []);
+  return written.flatMap((password) => [password, percentDecode(password)]);
 }

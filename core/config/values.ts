@@ -24,7 +24,7 @@ export const sourceSchema = z.string().transform((text, context) => {
 });
 
 /** Variables for a run. `${VAR}` in a value is resolved on the host. */
-export const envSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
+export const envSchema = z.record(z.string(), z.string());
 
 /** Settings that every platform's connector takes. */
 export const connectorFields = {

@@ -1,0 +1,45 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Styles text, on a terminal only. */
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY && stream.hasColors() ? styleText(style, text, { validateStream: false }) : text;
+}
+
+/** Others' text, with nothing in it that moves the cursor, retitles the window or reorders what is shown. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text).replace(/(?![\n\t])[\p{Cc}\u202A-\u202E\u2066-\u2069]/gu, "");
+}
+
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}
+
+/** Progress and asides go to stderr, so that stdout holds only the result. */
+export function printAside(text: string): void {
+  process.stderr.write(`${paint("dim", plain(text), process.stderr)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  print(toJson(value, process.stdout.isTTY ? 2 : 0));
+}
+
+/** Resolves once all output is written, so that the process may exit. */
+export async function printError(message: string, json: boolean): Promise<void> {
+  const text = json ? toJson({ error: message }) : `${paint("red", "error:", process.stderr)} ${plain(message)}`;
+  process.stderr.write(`${text}\n`);
+  await flushOutput();
+}
+
+export async function flushOutput(): Promise<void> {
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+}
+
+/** On one line unless indented. `JSON.stringify` leaves in the 8-bit controls that some terminals obey. */
+export function toJson(value: unknown, indent = 0): string {
+  return JSON.stringify(value, null, indent).replace(
+    /[\x7f-\x9f]/g,
+    (char) => `\\u00${char.charCodeAt(0).toString(16)}`,
+  );
+}

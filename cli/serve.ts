@@ -1,0 +1,104 @@
+import { join } from "node:path";
+import { messageOf, UserError } from "../core/errors.ts";
+import { recordBotUrl } from "../core/home.ts";
+import { tryLockFile } from "../core/lock.ts";
+import { createLogger, type Logger } from "../core/log.ts";
+import { createRedactor, type Redactor } from "../core/redaction.ts";
+import { loadSettings, type Settings } from "../core/settings.ts";
+import { EXIT } from "./exit-codes.ts";
+import { flushOutput, print, toJson } from "./output.ts";
+
+export type ServeMode = "start" | "bot" | "daemon";
+
+interface Serving {
+  settings: Settings;
+  log: Logger;
+  redactor: Redactor;
+  /** What to undo on the way out, in the order that it was started. */
+  stops: (() => unknown)[];
+}
+
+/** Serves until SIGTERM or SIGINT, then stops the daemon before the bot, which must hear its last reports. */
+export async function serve(mode: ServeMode, { json }: { json: boolean }): Promise<never> {
+  const settings = loadSettings();
+  const redactor = createRedactor(settings.secrets);
+  const serving: Serving = { settings, redactor, log: createLogger(settings.logLevel, redactor), stops: [] };
+  const signalled = untilSignal();
+
+  async function work(): Promise<void> {
+    const url = await startParts(mode, serving);
+    const ready = mode === "daemon" ? `Crewline is ready to run agents for ${url}` : `Crewline is ready at ${url}`;
+    print(json ? toJson({ url }) : ready);
+    await signalled;
+  }
+
+  try {
+    await Promise.race([work(), signalled]);
+  } catch (error) {
+    if (error instanceof Error)
+      Object.assign(error, redactor.redactJson({ message: error.message, stack: error.stack }));
+    await stopParts(serving);
+    throw error;
+  }
+  const clean = await stopParts(serving);
+  await flushOutput();
+  // A platform's SDK can leave a timer behind.
+  process.exit(clean ? EXIT.ok : EXIT.failed);
+}
+
+async function startParts(mode: ServeMode, serving: Serving): Promise<string> {
+  const { settings, log, redactor, stops } = serving;
+  if (mode === "start") stops.push(lockHome(settings.home));
+  const url = mode === "daemon" ? settings.url : await startBotPart(serving);
+  if (mode !== "bot") {
+    const { startDaemon } = await import("../daemon/start-daemon.ts");
+    const besideBot = mode === "start";
+    const daemon = await startDaemon({
+      settings: besideBot ? { ...settings, url } : settings,
+      log,
+      redactor,
+      besideBot,
+    });
+    stops.push(() => daemon.stop());
+  }
+  if (mode !== "daemon") stops.push(recordBotUrl(settings.home, url));
+  return url;
+}
+
+async function startBotPart({ settings, log, redactor, stops }: Serving): Promise<string> {
+  const { watchConfig } = await import("../core/config/watch.ts");
+  const config = await watchConfig(settings.configPath, log);
+  stops.push(() => config.close());
+  const { startBot } = await import("../bot/start-bot.ts");
+  const bot = await startBot({ settings, config, log, redactor });
+  stops.push(() => bot.stop());
+  return bot.url;
+}
+
+async function stopParts({ stops, log }: Serving): Promise<boolean> {
+  let clean = true;
+  for (let stop = stops.pop(); stop; stop = stops.pop()) {
+    try {
+      await stop();
+    } catch (error) {
+      log.error({ err: error }, `Stopping failed: ${messageOf(error)}`);
+      clean = false;
+    }
+  }
+  return clean;
+}
+
+function lockHome(home: string): () => void {
+  const release = tryLockFile(join(home, "start.lock"));
+  if (release) return release;
+  throw new UserError(
+    `Crewline is already running with the home ${home}. Talk to it with \`crewline chat\`, or give this one its own CREWLINE_HOME and CREWLINE_PORT.`,
+  );
+}
+
+/** Later signals change nothing: npm passes on the Ctrl-C that the terminal has already sent. */
+function untilSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => resolve());
+  });
+}

@@ -1,0 +1,104 @@
+import type { z } from "zod";
+import { hint, type KeyPath, type Problem } from "./problem.ts";
+import { type Config, configSchema } from "./schema.ts";
+import type { YamlSource } from "./yaml-source.ts";
+
+type Issue = z.core.$ZodIssue;
+type RawIssue = z.core.$ZodRawIssue;
+
+const KINDS: Record<string, string> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list, such as [a, b]",
+  object: "a map of `key: value` lines",
+  record: "a map of `key: value` lines",
+};
+
+/** Checks each key and value against the schema. Unambiguous spellings are put right in `source.data`. */
+export function checkShape(source: YamlSource): { config?: Config; problems: Problem[] } {
+  for (;;) {
+    // The keys that an object takes are known only while it is parsed.
+    const knownKeys: string[][] = [];
+    const result = configSchema.safeParse(source.data, { reportInput: true, error: (raw) => word(raw, knownKeys) });
+    if (result.success) return { config: result.data, problems: [] };
+    const issues = flatten(result.error.issues, []);
+    const repaired = issues.filter((issue) => repair(issue, source));
+    if (repaired.length === 0) return { problems: issues.flatMap((issue) => describe(issue, knownKeys)) };
+  }
+}
+
+/** Replaces a union's issue with those of the form that the writer most likely meant. */
+function flatten(issues: Issue[], parent: KeyPath): Issue[] {
+  return issues.flatMap((issue): Issue[] => {
+    const path = [...parent, ...issue.path];
+    if (issue.code === "invalid_key") return flatten(issue.issues, path);
+    if (issue.code !== "invalid_union" || issue.errors.length === 0) return [{ ...issue, path }];
+    const forms = issue.errors.map((form) => flatten(form, path));
+    const isOtherKind = (form: Issue[]): boolean =>
+      form.some((inner) => inner.code === "invalid_type" && inner.path.length === path.length);
+    const [closest] = forms.filter((form) => !isOtherKind(form)).sort((a, b) => distance(a) - distance(b));
+    if (closest) return closest;
+    const kinds = forms.flat().flatMap((inner) => (inner.code === "invalid_type" ? (KINDS[inner.expected] ?? []) : []));
+    return [{ ...issue, path, message: `must be ${[...new Set(kinds)].join(", or ")}` }];
+  });
+}
+
+/** Keys that are unknown or missing speak most against a form. */
+function distance(form: Issue[]): number {
+  const weights = form.map((issue) =>
+    issue.code === "unrecognized_keys" ? 10 * issue.keys.length : issue.input === undefined ? 5 : 1,
+  );
+  return weights.reduce((sum, weight) => sum + weight, 0);
+}
+
+function repair(issue: Issue, source: YamlSource): boolean {
+  const value = meantValue(issue, source);
+  const key = issue.path.at(-1);
+  const parent = issue.path.slice(0, -1).reduce((node, step) => Object(node)[step], source.data);
+  if (value === undefined || key === undefined || Object(parent)[key] !== issue.input) return false;
+  return Reflect.set(Object(parent), key, value);
+}
+
+function meantValue(issue: Issue, source: YamlSource): unknown {
+  const { input } = issue;
+  if (issue.code === "invalid_value" && typeof input === "string")
+    return issue.values.find((known) => known === input.trim().toLowerCase());
+  if (issue.code !== "invalid_type") return undefined;
+  if (input === null && (issue.expected === "object" || issue.expected === "record")) return {};
+  if (input === null && issue.expected === "array") return [];
+  // YAML would round a Discord id, and read version 1.10 as 1.1.
+  const isScalar = typeof input === "number" || typeof input === "boolean";
+  return isScalar && issue.expected === "string" ? source.textOf(issue.path) : undefined;
+}
+
+/** Words an issue that the schema gave no message of its own. */
+function word(issue: RawIssue, knownKeys: string[][]): string | undefined {
+  switch (issue.code) {
+    case "unrecognized_keys":
+      return String(knownKeys.push(Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {})) - 1);
+    case "invalid_type":
+      return issue.input === undefined ? "is required" : `must be ${KINDS[issue.expected] ?? issue.expected}`;
+    case "invalid_value": {
+      const choices = hint(typeof issue.input === "string" ? issue.input : "", issue.values.map(String));
+      return `${issue.input === undefined ? "is required" : "has an unknown value"}. ${choices}`;
+    }
+    case "too_small":
+      if (issue.origin === "number") return `must be ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`;
+      return issue.minimum === 1 ? "must not be empty" : undefined;
+    case "invalid_format":
+      return issue.format === "url" ? "must be a URL, such as https://example.com" : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function describe(issue: Issue, knownKeys: string[][]): Problem[] {
+  const { path } = issue;
+  if (issue.code === "unrecognized_keys") {
+    const known = knownKeys[Number(issue.message)] ?? [];
+    return issue.keys.map((key) => ({ path: [...path, key], message: `is not a known key. ${hint(key, known)}` }));
+  }
+  return [{ path, message: issue.input === null ? "has no value. Give it one, or remove it" : issue.message }];
+}

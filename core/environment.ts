@@ -1,0 +1,60 @@
+import { statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { parse } from "dotenv";
+import { readTextFile } from "./text-file.ts";
+
+export type Variables = Record<string, string | undefined>;
+
+export interface Environment {
+  /** The process's variables over those of `.env`. */
+  env: Variables;
+  /** The `.env` file's path, whether or not it exists. */
+  envPath: string;
+  configPath: string;
+  home: string;
+}
+
+/** The platforms' credentials. */
+export const CREDENTIAL_VARIABLES: readonly string[] = [
+  "GITHUB_TOKEN",
+  "GITHUB_PRIVATE_KEY",
+  "GITHUB_WEBHOOK_SECRET",
+  "SLACK_BOT_TOKEN",
+  "SLACK_APP_TOKEN",
+  "SLACK_SIGNING_SECRET",
+  "LINEAR_API_KEY",
+  "LINEAR_CLIENT_SECRET",
+  "LINEAR_WEBHOOK_SECRET",
+  "DISCORD_BOT_TOKEN",
+];
+
+const OWN_VARIABLE = /^(?:(?:CREWLINE|GITHUB|SLACK|LINEAR|DISCORD)_|DATABASE_URL$)/i;
+
+/** Reads `.env` without copying it into `process.env`, from where every child process would inherit it. */
+export function readEnvironment(processEnv: Variables = process.env, cwd: string = process.cwd()): Environment {
+  const envPath = resolve(cwd, ".env");
+  // Python projects often keep a virtual environment in a folder of this name.
+  const text = statSync(envPath, { throwIfNoEntry: false })?.isDirectory() ? undefined : readTextFile(envPath);
+  const env = { ...tidy(parse(text ?? "")), ...tidy(processEnv) };
+  const toPath = (path: string): string =>
+    resolve(
+      cwd,
+      path.replace(/^~(?=\/|$)/, () => env.HOME ?? homedir()),
+    );
+  return {
+    env,
+    envPath,
+    configPath: toPath(env.CREWLINE_CONFIG ?? "crewline.yaml"),
+    home: toPath(env.CREWLINE_HOME ?? join("~", ".crewline")),
+  };
+}
+
+/** Crewline's own variables ignore letter case and stray spaces, and a blank one counts as unset. */
+function tidy(variables: Variables): Variables {
+  return Object.fromEntries(
+    Object.entries(variables).map(([name, value]) =>
+      OWN_VARIABLE.test(name) ? [name.toUpperCase(), value?.trim() || undefined] : [name, value],
+    ),
+  );
+}

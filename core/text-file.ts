@@ -1,0 +1,23 @@
+import { readFileSync, statSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { codeOf, messageOf, UserError } from "./errors.ts";
+
+const MAX_BYTES = 2 ** 20;
+
+/** Reads a small file that a person wrote, in UTF-8 or with a byte order mark. Gives nothing if it does not exist. */
+export function readTextFile(path: string): string | undefined {
+  try {
+    const stats = statSync(path);
+    if (stats.size > MAX_BYTES) throw new Error("it is larger than 1 MiB");
+    return decodeText(readFileSync(path));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw new UserError(`Cannot read ${path}: ${messageOf(error)}.`, { cause: error });
+  }
+}
+
+export function decodeText(bytes: Uint8Array): string {
+  const text = legacyHookDecode(bytes);
+  if (/[\0\uFFFD]/.test(text)) throw new UserError("the text is not UTF-8; save it as UTF-8");
+  return text.replace(/\r\n?/g, "\n");
+}
