@@ -5,6 +5,7 @@ import { tryLockFile } from "../core/lock.ts";
 import { createLogger, type Logger } from "../core/log.ts";
 import { createRedactor, type Redactor } from "../core/redaction.ts";
 import { loadSettings, type Settings } from "../core/settings.ts";
+import { type Ending, watchForEnding } from "./ending.ts";
 import { EXIT } from "./exit-codes.ts";
 import { flushOutput, print, toJson } from "./output.ts";
 
@@ -14,26 +15,27 @@ interface Serving {
   settings: Settings;
   log: Logger;
   redactor: Redactor;
+  ending: Ending;
   /** What to undo on the way out, in the order that it was started. */
   stops: (() => unknown)[];
 }
 
-/** Serves until SIGTERM or SIGINT, then stops the daemon before the bot, which must hear its last reports. */
+/** Serves until a signal, then stops the daemon before the bot, which must hear its last reports. */
 export async function serve(mode: ServeMode, { json }: { json: boolean }): Promise<never> {
   const settings = loadSettings();
   const redactor = createRedactor(settings.secrets);
-  const serving: Serving = { settings, redactor, log: createLogger(settings.logLevel, redactor), stops: [] };
-  const signalled = untilSignal();
+  const log = createLogger(settings.logLevel, redactor);
+  const serving: Serving = { settings, redactor, log, ending: watchForEnding(), stops: [] };
 
   async function work(): Promise<void> {
     const url = await startParts(mode, serving);
     const ready = mode === "daemon" ? `Crewline is ready to run agents for ${url}` : `Crewline is ready at ${url}`;
     print(json ? toJson({ url }) : ready);
-    await signalled;
+    await serving.ending.begun;
   }
 
   try {
-    await Promise.race([work(), signalled]);
+    await Promise.race([work(), serving.ending.begun]);
   } catch (error) {
     if (error instanceof Error)
       Object.assign(error, redactor.redactJson({ message: error.message, stack: error.stack }));
@@ -47,22 +49,20 @@ export async function serve(mode: ServeMode, { json }: { json: boolean }): Promi
 }
 
 async function startParts(mode: ServeMode, serving: Serving): Promise<string> {
-  const { settings, log, redactor, stops } = serving;
+  const { settings, stops } = serving;
   if (mode === "start") stops.push(lockHome(settings.home));
   const url = mode === "daemon" ? settings.url : await startBotPart(serving);
-  if (mode !== "bot") {
-    const { startDaemon } = await import("../daemon/start-daemon.ts");
-    const besideBot = mode === "start";
-    const daemon = await startDaemon({
-      settings: besideBot ? { ...settings, url } : settings,
-      log,
-      redactor,
-      besideBot,
-    });
-    stops.push(() => daemon.stop());
-  }
-  if (mode !== "daemon") stops.push(recordBotUrl(settings.home, url));
+  if (mode === "start") await startDaemonPart({ ...serving, settings: { ...settings, url } }, true);
+  if (mode === "daemon") await startDaemonPart(serving, false);
+  else stops.push(recordBotUrl(settings.home, url));
   return url;
+}
+
+async function startDaemonPart({ settings, log, redactor, ending, stops }: Serving, besideBot: boolean): Promise<void> {
+  const { startDaemon } = await import("../daemon/start-daemon.ts");
+  const daemon = await startDaemon({ settings, log, redactor, besideBot });
+  daemon.refused.then(ending.fail);
+  stops.push(() => Promise.race([daemon.stop({ drain: ending.patient }), ending.hurried.then(() => daemon.stop())]));
 }
 
 async function startBotPart({ settings, log, redactor, stops }: Serving): Promise<string> {
@@ -94,11 +94,4 @@ function lockHome(home: string): () => void {
   throw new UserError(
     `Crewline is already running with the home ${home}. Talk to it with \`crewline chat\`, or give this one its own CREWLINE_HOME and CREWLINE_PORT.`,
   );
-}
-
-/** Later signals change nothing: npm passes on the Ctrl-C that the terminal has already sent. */
-function untilSignal(): Promise<void> {
-  return new Promise((resolve) => {
-    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => resolve());
-  });
 }

@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
@@ -9,7 +9,7 @@ import which from "which";
 import { stringify } from "yaml";
 import { PACKAGE_ROOT } from "../../core/package.ts";
 import type { RunView, ThreadView } from "../../core/protocol/api.ts";
-import { createServerDatabase, seedEmbeddedDatabase } from "./postgres.ts";
+import { createServerDatabase, hasPostgres, seedEmbeddedDatabase } from "./postgres.ts";
 
 /** The built CLI. Run `npm run build` after changing the source. */
 export const CLI = join(PACKAGE_ROOT, "dist/cli/main.js");
@@ -24,8 +24,10 @@ export interface WorkspaceOptions {
   /** `crewline.yaml`, as an object or as text. Unset: there is none. */
   config?: object | string;
   env?: Env;
-  /** `server` needs `hasPostgres`. `none` leaves the embedded database for the product to create. */
+  /** Unset: `server`, which starts faster, if `hasPostgres`. With `none`, the product creates the embedded one. */
   database?: "embedded" | "server" | "none";
+  /** Keys of `daemon.yaml`, over a short drain and leave for all that a daemon beside the bot may do. */
+  daemon?: object;
   /** More programs for PATH: name to path. */
   programs?: Record<string, string>;
   /** Files to write into the directory: name to content. */
@@ -52,6 +54,7 @@ export async function createWorkspace(options: WorkspaceOptions = {}) {
   for (const folder of [directory, home, bin]) await mkdir(folder, { recursive: true, mode: 0o700 });
   await linkPrograms(bin, options.programs);
 
+  const database = options.database ?? (hasPostgres ? "server" : "embedded");
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   const env: Env = {
@@ -60,10 +63,10 @@ export async function createWorkspace(options: WorkspaceOptions = {}) {
     CREWLINE_PORT: String(port),
     CREWLINE_ADMIN_TOKEN: "admin-token-for-tests",
     CREWLINE_DAEMON_TOKEN: "daemon-token-for-tests",
-    DATABASE_URL: options.database === "server" ? await createServerDatabase() : undefined,
+    DATABASE_URL: database === "server" && !options.env?.DATABASE_URL ? await createServerDatabase() : undefined,
     ...options.env,
   };
-  if ((options.database ?? "embedded") === "embedded" && !env.DATABASE_URL) await seedEmbeddedDatabase(home);
+  if (database === "embedded" && !env.DATABASE_URL) await seedEmbeddedDatabase(home);
 
   const configPath = join(directory, "crewline.yaml");
   const saveConfig = (config: object | string) =>
@@ -95,6 +98,7 @@ export async function createWorkspace(options: WorkspaceOptions = {}) {
     },
     /** Starts one process without waiting for it. */
     launch(mode: Mode, more: { env?: Env; args?: string[] } = {}): Served {
+      if (mode !== "bot") writeDaemonFile(more.env?.CREWLINE_HOME ?? env.CREWLINE_HOME ?? home, root, options.daemon);
       const served = launch(mode, more.args ?? [], directory, { ...env, ...more.env });
       processes.push(served);
       return served;
@@ -140,7 +144,7 @@ export async function createWorkspace(options: WorkspaceOptions = {}) {
     },
     logs: (): string => processes.map((served) => `--- crewline ${served.mode}\n${served.output()}`).join("\n"),
     async close(): Promise<void> {
-      await this.stop();
+      await this.stop("SIGINT");
       await rm(root, { recursive: true, force: true, maxRetries: 5 });
       closed.add(workspace);
     },
@@ -185,6 +189,13 @@ function launch(mode: Mode, args: string[], cwd: string, env: Env) {
       return exited;
     },
   };
+}
+
+function writeDaemonFile(home: string, root: string, keys: object = {}): void {
+  const path = join(home, "daemon.yaml");
+  const allow = { sandbox: true, directory: [root], services: true, variables: ["*"] };
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  if (!existsSync(path)) writeFileSync(path, stringify({ drain: "1s", allow, ...keys }));
 }
 
 async function linkPrograms(bin: string, more: Record<string, string> = {}): Promise<void> {
