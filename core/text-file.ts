@@ -9,7 +9,9 @@ export function readTextFile(path: string): string | undefined {
   try {
     const stats = statSync(path);
     if (stats.size > MAX_BYTES) throw new Error("it is larger than 1 MiB");
-    return decodeText(readFileSync(path));
+    const text = decodeText(readFileSync(path));
+    if (/[\0\uFFFD]/.test(text)) throw new Error("it is not UTF-8 text. Save it as UTF-8");
+    return text;
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     throw new UserError(`Cannot read ${path}: ${messageOf(error)}.`, { cause: error });
@@ -17,7 +19,5 @@ export function readTextFile(path: string): string | undefined {
 }
 
 export function decodeText(bytes: Uint8Array): string {
-  const text = legacyHookDecode(bytes);
-  if (/[\0\uFFFD]/.test(text)) throw new UserError("the text is not UTF-8; save it as UTF-8");
-  return text.replace(/\r\n?/g, "\n");
+  return legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
 }

@@ -8,7 +8,21 @@ export interface Problem {
   message: string;
 }
 
+const MAX_SHOWN = 50;
 const MAX_LISTED = 30;
+
+export function formatProblems(problems: Problem[], file: string, lineOf: (path: KeyPath) => number): string {
+  const lines = problems
+    .slice(0, MAX_SHOWN)
+    .map((problem) => ({ ...problem, line: lineOf(problem.path) }))
+    .sort((a, b) => a.line - b.line)
+    .map(({ line, path, message }) => {
+      const sentence = /[.?…]$/.test(message) ? message : `${message}.`;
+      return `${file}:${line}: ${formatPath(path) || "The file"} ${sentence}`;
+    });
+  if (problems.length > MAX_SHOWN) lines.push(`${problems.length - MAX_SHOWN} more problems are not shown.`);
+  return lines.join("\n");
+}
 
 /** The likely meaning of a wrong word, or else the choices. */
 export function hint(word: string, choices: string[]): string {
@@ -19,7 +33,7 @@ export function hint(word: string, choices: string[]): string {
 }
 
 /** Such as `agents.coder.skills[0]`. A key such as `TOKEN=abc` is cut where the value would start. */
-export function formatPath(path: KeyPath): string {
+function formatPath(path: KeyPath): string {
   const steps = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key).replace(/[=:].+/s, "…")}`));
   return steps.join("").replace(/^\./, "");
 }

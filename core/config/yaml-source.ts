@@ -52,7 +52,7 @@ export function parseYaml(text: string, file: string): YamlSource {
     throw new UserError(faults.map(({ offset, message }) => `${file}:${lineAt(offset)}: ${message}`).join("\n"));
 
   return {
-    data: toData(document, file),
+    data: toData(document, file) ?? {},
     lineOf: (path) => lineAt(locate(document, path).offset),
     textOf(path) {
       const { node } = locate(document, path);

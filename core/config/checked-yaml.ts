@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import { hint, type KeyPath, type Problem } from "./problem.ts";
-import { type Config, configSchema } from "./schema.ts";
-import type { YamlSource } from "./yaml-source.ts";
+import { UserError } from "../errors.ts";
+import { formatProblems, hint, type KeyPath, type Problem } from "./problem.ts";
+import { parseYaml, type YamlSource } from "./yaml-source.ts";
 
 type Issue = z.core.$ZodIssue;
 type RawIssue = z.core.$ZodRawIssue;
@@ -16,16 +16,31 @@ const KINDS: Record<string, string> = {
   record: "a map of `key: value` lines",
 };
 
-/** Checks each key and value against the schema. Unambiguous spellings are put right in `source.data`. */
-export function checkShape(source: YamlSource): { config?: Config; problems: Problem[] } {
+/**
+ * Reads a YAML file that a person wrote, or throws a `UserError` with a line for each problem: file, line, key and fix.
+ * `crossCheck` finds what the schema cannot. It is given the raw data too, for when the shape is wrong.
+ */
+export function parseYamlFile<Value>(
+  text: string,
+  file: string,
+  schema: z.ZodType<Value>,
+  crossCheck: (value: Value | undefined, data: unknown) => Problem[] = () => [],
+): Value {
+  const source = parseYaml(text, file);
+  const { value, problems } = checkShape(source, schema);
+  const all = problems.concat(crossCheck(value, source.data));
+  if (value !== undefined && all.length === 0) return value;
+  throw new UserError(formatProblems(all, file, source.lineOf));
+}
+
+/** Spellings that can mean only one thing are put right in `source.data`, and it is checked again. */
+function checkShape<Value>(source: YamlSource, schema: z.ZodType<Value>): { value?: Value; problems: Problem[] } {
   for (;;) {
-    // The keys that an object takes are known only while it is parsed.
-    const knownKeys: string[][] = [];
-    const result = configSchema.safeParse(source.data, { reportInput: true, error: (raw) => word(raw, knownKeys) });
-    if (result.success) return { config: result.data, problems: [] };
+    const result = schema.safeParse(source.data, { reportInput: true, error: word });
+    if (result.success) return { value: result.data, problems: [] };
     const issues = flatten(result.error.issues, []);
     const repaired = issues.filter((issue) => repair(issue, source));
-    if (repaired.length === 0) return { problems: issues.flatMap((issue) => describe(issue, knownKeys)) };
+    if (repaired.length === 0) return { problems: issues.flatMap(describe) };
   }
 }
 
@@ -74,10 +89,11 @@ function meantValue(issue: Issue, source: YamlSource): unknown {
 }
 
 /** Words an issue that the schema gave no message of its own. */
-function word(issue: RawIssue, knownKeys: string[][]): string | undefined {
+function word(issue: RawIssue): string | undefined {
   switch (issue.code) {
     case "unrecognized_keys":
-      return String(knownKeys.push(Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {})) - 1);
+      // Only here are the object's own keys at hand. `describe` makes a hint of them.
+      return Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {}).join(" ");
     case "invalid_type":
       return issue.input === undefined ? "is required" : `must be ${KINDS[issue.expected] ?? issue.expected}`;
     case "invalid_value": {
@@ -94,10 +110,10 @@ function word(issue: RawIssue, knownKeys: string[][]): string | undefined {
   }
 }
 
-function describe(issue: Issue, knownKeys: string[][]): Problem[] {
+function describe(issue: Issue): Problem[] {
   const { path } = issue;
   if (issue.code === "unrecognized_keys") {
-    const known = knownKeys[Number(issue.message)] ?? [];
+    const known = issue.message.split(" ");
     return issue.keys.map((key) => ({ path: [...path, key], message: `is not a known key. ${hint(key, known)}` }));
   }
   return [{ path, message: issue.input === null ? "has no value. Give it one, or remove it" : issue.message }];
