@@ -1,38 +1,138 @@
+import { escape as escapeUrl } from "node:querystring";
+import { type Found, findShapes, openShapeStart, SHAPE_CONTEXT } from "./secret-shapes.ts";
+
 const MASK = "[redacted]";
 
 /** Shorter values, such as `1` or `true`, would mask ordinary text. */
 const MIN_SECRET_LENGTH = 8;
 
-const TOKEN_SHAPES = [
-  /\bgh[pousr]_[A-Za-z0-9]{30,}/,
-  /\bgithub_pat_\w{30,}/,
-  /\b(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}/,
-  /\bsk-[\w-]{20,}/,
-  /\blin_(?:api|oauth)_\w{20,}/,
-  /\bnpm_[A-Za-z0-9]{30,}/,
-  /\bAKIA[A-Z0-9]{16}\b/,
-  /\bAIza[\w-]{35}/,
-];
-
 export interface Redactor {
   /** Masks every known secret and well-known token shape. */
   redact(text: string): string;
-  /** Masks every string inside a JSON value. */
+  /** Masks every string inside a JSON value, keys included. */
   redactJson<Value>(value: Value): Value;
+  /** For text that arrives in chunks. Joined, its output is `redact` of the whole. */
+  stream(): RedactionStream;
   add(secrets: Iterable<string | undefined>): void;
 }
 
+export interface RedactionStream {
+  /** Gives what is safe to pass on, and holds back a tail that may be the start of a secret. */
+  write(chunk: string): string;
+  /** Gives what was held back. The stream can then be used again. */
+  end(): string;
+}
+
 export function createRedactor(initial: Iterable<string | undefined> = []): Redactor {
-  const secrets = new Set<string>();
-  const shapes = new RegExp(TOKEN_SHAPES.map((shape) => shape.source).join("|"), "g");
+  const spellings = new Set<string>();
+  const redact = (text: string): string => mask(text, findSecrets(text, 0, spellings), 0, text.length);
+  const redactItem = (_key: string, item: unknown): unknown => {
+    if (typeof item === "string") return redact(item);
+    if (typeof item !== "object" || item === null || Array.isArray(item)) return item;
+    return Object.fromEntries(Object.entries(item).map(([key, value]) => [redact(key), value]));
+  };
   const redactor: Redactor = {
-    redact: (text) => [...secrets].reduce((rest, secret) => rest.replaceAll(secret, MASK), text).replace(shapes, MASK),
-    redactJson: (value) =>
-      JSON.parse(JSON.stringify(value), (_key, item) => (typeof item === "string" ? redactor.redact(item) : item)),
-    add(more) {
-      for (const secret of more) if (secret && secret.length >= MIN_SECRET_LENGTH) secrets.add(secret);
+    redact,
+    redactJson: (value) => (value === undefined ? value : JSON.parse(JSON.stringify(value), redactItem)),
+    stream: () => createStream(spellings),
+    add(secrets) {
+      for (const secret of secrets) for (const spelling of spellingsOf(secret?.trim() ?? "")) spellings.add(spelling);
     },
   };
   redactor.add(initial);
   return redactor;
+}
+
+/** The forms in which programs commonly print a secret. */
+function spellingsOf(secret: string): string[] {
+  if (secret.length < MIN_SECRET_LENGTH) return [];
+  const escapeJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const lines = secret.split(/\r?\n|\\n/);
+  return [
+    secret,
+    escapeJson(secret),
+    escapeJson(escapeJson(secret)),
+    escapeUrl(Buffer.from(secret).toString()),
+    new URLSearchParams([["", secret]]).toString().slice(1),
+    ...base64Spellings(Buffer.from(secret)),
+    // A tool may number or indent the lines of a key. Lines with spaces are likely to be ordinary text.
+    ...lines.map((line) => line.trim()).filter((line) => /^\S{16,}$/.test(line)),
+    ...(secret.includes("\n") ? [lines.join("\n"), lines.join("\r\n")] : []),
+  ];
+}
+
+/** Inside longer data, such as `user:token`, a secret has one of three encodings, by its offset. */
+function base64Spellings(secret: Buffer): string[] {
+  const inside = [0, 1, 2].flatMap((offset) => {
+    const shifted = Buffer.concat([Buffer.alloc(offset), secret]);
+    const own = [Math.ceil((offset * 4) / 3), Math.floor((shifted.length * 4) / 3)];
+    return [shifted.toString("base64").slice(...own), shifted.toString("base64url").slice(...own)];
+  });
+  const wrapped = inside[0]?.replace(/.{76}(?=.)/g, "$&\n") ?? "";
+  return [secret.toString("base64"), wrapped, ...inside];
+}
+
+/** Every occurrence, overlapping ones too, ordered by where its match starts. */
+function findSecrets(text: string, from: number, spellings: Set<string>): Found[] {
+  const found = findShapes(text, from);
+  for (const spelling of spellings) {
+    for (let start = text.indexOf(spelling, from); start >= 0; start = text.indexOf(spelling, start + 1)) {
+      const end = start + spelling.length;
+      found.push({ start, end, matchStart: start, matchEnd: end });
+    }
+  }
+  return found.sort((a, b) => a.matchStart - b.matchStart);
+}
+
+/** Gives `text` from `from` to `to`, with one mask for each run of overlapping secrets. */
+function mask(text: string, found: Found[], from: number, to: number): string {
+  let result = "";
+  let offset = from;
+  for (const { start, end } of found.toSorted((a, b) => a.start - b.start)) {
+    if (start >= to) break;
+    if (start >= offset) result += text.slice(offset, start) + MASK;
+    offset = Math.max(offset, end);
+  }
+  return result + text.slice(offset, to);
+}
+
+function createStream(spellings: Set<string>): RedactionStream {
+  // The buffer starts with `sent` characters that were passed on already, and that shapes may look back at.
+  let buffer = "";
+  let sent = 0;
+  let nextScan = 0;
+  return {
+    write(chunk) {
+      buffer += chunk;
+      if (buffer.length < nextScan) return "";
+      const found = findSecrets(buffer, sent, spellings);
+      let safe = Math.min(openShapeStart(buffer, sent, found), openSpellingStart(buffer, sent, spellings));
+      for (const { matchStart, matchEnd } of found.toReversed()) {
+        if (matchStart < safe && matchEnd > safe) safe = matchStart;
+      }
+      const output = mask(buffer, found, sent, safe);
+      sent = Math.min(safe, SHAPE_CONTEXT);
+      buffer = buffer.slice(safe - sent);
+      // Scanning a long tail again for every small chunk would take quadratic time.
+      nextScan = buffer.length > 4096 ? buffer.length * 1.25 : 0;
+      return output;
+    },
+    end() {
+      const output = mask(buffer, findSecrets(buffer, sent, spellings), sent, buffer.length);
+      [buffer, sent, nextScan] = ["", 0, 0];
+      return output;
+    },
+  };
+}
+
+/** Where the longest tail starts that more text could make a known secret; else the text's length. */
+function openSpellingStart(text: string, from: number, spellings: Set<string>): number {
+  let open = text.length;
+  for (const spelling of spellings) {
+    const first = spelling.charAt(0);
+    let start = text.indexOf(first, Math.max(from, text.length - spelling.length + 1));
+    while (start >= 0 && !spelling.startsWith(text.slice(start))) start = text.indexOf(first, start + 1);
+    if (start >= 0) open = Math.min(open, start);
+  }
+  return open;
 }
