@@ -1,0 +1,153 @@
+import type { Claim, ClaimedComment, ClaimedThread, FileRef } from "../../core/protocol/claim.ts";
+import { fenceUntrusted, stripHidden } from "../../core/untrusted-text.ts";
+import type { ThreadKind, WakeCause } from "../../core/words.ts";
+import { bullets, lines, oneLine, paragraphs, section } from "./layout.ts";
+import { renderLeaderBriefing } from "./leader-briefing.ts";
+
+/** By URL: where a thread's file was saved, or why it was not. */
+export type LocalFiles = Map<string, { path: string } | { name: string; error: string }>;
+
+export interface Turn {
+  claim: Claim;
+  /** The provider session has the pair's earlier turns. */
+  resumed: boolean;
+  /** The pair had turns that this session does not have. */
+  contextLost: boolean;
+  checkouts: { repo: string; path: string; branch: string }[];
+  /** What preparing the workdir has to say. */
+  notes: string[];
+}
+
+const LONGEST_BODY = 16 * 1024;
+
+const KINDS: Record<ThreadKind, string> = { issue: "Issue", pull_request: "Pull request", chat: "Chat" };
+
+const CAUSES: Record<WakeCause, string> = {
+  mention: "You were mentioned.",
+  reply: "Someone replied to you.",
+  comment: "There is a new comment for you.",
+  assignment: "This thread was assigned to you. Do what it asks.",
+  report: "Work that was delegated has been reported on.",
+  barrier: "A stage of sub-issues has closed. Review it, then start the next stage or sum up.",
+  unblocked: "What blocked this issue is done. Start on it.",
+  failure: "Work that was delegated has failed. Decide what happens next.",
+  rerun: "You were asked to do this again, from the start.",
+};
+
+const CONTEXT_LOST =
+  "You worked on this thread before, but that session is lost. Rebuild what you need from the thread (`crewline thread show`) and your working directory before you act.";
+const RETRY = "An earlier attempt at this was cut short. Check what it already did, and repeat nothing that is done.";
+const MORE = "Older comments are left out; `crewline thread show` has them.";
+
+export function renderTurnPrompt(turn: Turn, files: LocalFiles): string {
+  const { claim, resumed, contextLost } = turn;
+  const { thread } = claim;
+  const { earlier, delivered } = commentsOf(turn);
+  const render = (comment: ClaimedComment): string => renderComment(comment, thread, files);
+  const text = paragraphs(
+    renderFacts(turn),
+    contextLost && CONTEXT_LOST,
+    claim.attempt > 1 && RETRY,
+    claim.squad && renderLeaderBriefing(claim.squad),
+    !resumed &&
+      section(
+        "Description",
+        renderDescription(thread, [...earlier, ...delivered]),
+        listFiles(thread.files, files, thread.trusted),
+      ),
+    section(
+      resumed ? "Said since your last turn" : "Earlier comments",
+      claim.historyCut && earlier.length === claim.history.length && MORE,
+      ...earlier.map(render),
+    ),
+    section(
+      "Act on this",
+      [...new Set(claim.wakes.map(({ cause }) => CAUSES[cause]))].join(" "),
+      ...delivered.map(render),
+    ),
+  );
+  return `${text}\n`;
+}
+
+/** The files that the prompt will name, oldest first. */
+export function filesOf(turn: Turn): FileRef[] {
+  const { earlier, delivered } = commentsOf(turn);
+  return [...(turn.resumed ? [] : [turn.claim.thread]), ...earlier, ...delivered].flatMap(({ files }) => files);
+}
+
+/** Where the run stands, without anyone's words. */
+export function renderFacts({ claim, checkouts, notes }: Pick<Turn, "claim" | "checkouts" | "notes">): string {
+  const { thread, originator, branches, activeAgents } = claim;
+  const { pull } = thread;
+  return paragraphs(
+    `# ${KINDS[thread.kind]} ${thread.ref}`,
+    bullets([
+      thread.kind !== "chat" && `State: ${thread.state}`,
+      thread.url && `Link: ${thread.url}`,
+      thread.parent && `Parent: ${thread.parent}`,
+      pull && `Merges ${quoted(pull.branch)} into ${quoted(pull.base)}`,
+      pull?.fork && "It comes from a fork, so its code is untrusted, and this run has no secrets, caches or services.",
+      `Requested by: ${quoted(originator.name)}`,
+      ...checkouts.map(({ repo, path, branch }) => `Checked out: ${repo} in ${path}, on ${quoted(branch)}`),
+      ...branches.map(({ agent, repo, branch }) => `Pushed by ${agent}: ${quoted(branch)} in ${repo}`),
+      activeAgents.length > 0 && `Also working here now: ${activeAgents.join(", ")}`,
+      ...notes,
+    ]),
+  );
+}
+
+/** No comment is in both, or twice in one. */
+function commentsOf({ claim, resumed }: Turn): { earlier: ClaimedComment[]; delivered: ClaimedComment[] } {
+  const delivered = new Map(claim.wakes.flatMap(({ comment }) => (comment ? [[comment.id, comment] as const] : [])));
+  const earlier = claim.history.filter(({ id, seen }) => !delivered.has(id) && !(resumed && seen));
+  return { earlier, delivered: [...delivered.values()] };
+}
+
+function renderDescription(thread: ClaimedThread, comments: ClaimedComment[]): string {
+  // A chat's title is only the start of its first message, and a platform may give the body as a comment too.
+  const title = thread.kind === "chat" && !thread.parent ? "" : oneLine(thread.title);
+  const body = comments.some((comment) => comment.body === thread.body) ? "" : thread.body;
+  const text = paragraphs(title && `Title: ${title}`, Buffer.from(body.slice(0, LONGEST_BODY)).toString());
+  return paragraphs(
+    text && (thread.trusted ? inert(text) : fenceUntrusted(inert(text), "title and description")),
+    body.length > LONGEST_BODY && "The description goes on; `crewline thread show` has all of it.",
+  );
+}
+
+function renderComment(comment: ClaimedComment, thread: ClaimedThread, files: LocalFiles): string {
+  const { id, author, trusted, body, code } = comment;
+  const place = code && `On ${quoted(code.path)}${code.line ? `, line ${code.line}` : ""}:`;
+  const codeTrusted = trusted && thread.trusted && !thread.pull?.fork;
+  return [
+    `<comment id=${quoted(id)} author=${quoted(author.name)} kind="${author.kind}">`,
+    lines(
+      place,
+      code && (codeTrusted ? `<diff>\n${inert(code.hunk)}\n</diff>` : fenceUntrusted(inert(code.hunk), "diff")),
+    ),
+    trusted ? inert(body) : fenceUntrusted(inert(stripHidden(body)), "comment"),
+    listFiles(comment.files, files, trusted),
+    "</comment>",
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function listFiles(refs: FileRef[], files: LocalFiles, trusted: boolean): string {
+  const label = trusted ? "File" : "Untrusted file";
+  return lines(
+    ...refs.map(({ url }) => {
+      const file = files.get(url);
+      if (!file) return undefined;
+      return "path" in file ? `${label}: ${file.path}` : `${label} ${file.name} is missing: ${oneLine(file.error)}`;
+    }),
+  );
+}
+
+/** Nobody's text can end its comment or pose as another author's. */
+function inert(text: string): string {
+  return text.replace(/<(?=\/comment\b|comment\s+id\b)/gi, "&lt;");
+}
+
+function quoted(name: string): string {
+  return JSON.stringify(inert(oneLine(stripHidden(name))));
+}

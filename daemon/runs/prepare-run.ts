@@ -1,0 +1,76 @@
+import type { Claim } from "../../core/protocol/claim.ts";
+import { checkPermissions } from "../host/permissions.ts";
+import type { Bot } from "../link/link.ts";
+import { patientCall } from "../link/patient-call.ts";
+import { renderFacts } from "../prompts/turn-prompt.ts";
+import { PROVIDERS } from "../providers/list.ts";
+import { RunFailure } from "../providers/provider.ts";
+import type { Work } from "../workdirs/work.ts";
+import type { ProcessSpec } from "./agent-process.ts";
+import { childEnv, withoutSecrets } from "./child-env.ts";
+import type { Run } from "./execute-run.ts";
+import { installAgentFiles } from "./install-agent-files.ts";
+import { withScriptPaths } from "./script-paths.ts";
+
+export interface PreparedRun {
+  spec: ProcessSpec;
+  work: Work;
+  /** Calls that end with the run. */
+  call: Bot["call"];
+  /** The provider session to resume. */
+  session?: string;
+  contextLost: boolean;
+}
+
+/** Gets the pair's environment ready for a process. The usual run waits on the bot for nothing here. */
+export async function prepareRun(run: Run): Promise<PreparedRun> {
+  const { workspace, reporter, watchdog, signal } = run;
+  const provider = PROVIDERS[run.claim.agent.provider];
+  if (!provider) {
+    const message = `This host's Crewline has no provider ${run.claim.agent.provider}. Upgrade it.`;
+    throw new RunFailure({ kind: "missing", message });
+  }
+  const fork = run.claim.thread.pull?.fork ?? false;
+  const located = { ...run.claim, agent: withScriptPaths(run.claim) };
+  const claim = fork ? withoutSecrets(located, provider.loginVariables) : located;
+  const { agent, project, context } = claim;
+  checkPermissions(claim, workspace.limits, workspace.settings);
+  const env = childEnv(claim, provider.loginVariables, workspace);
+
+  const environment = workspace.workdirs.acquire(claim.environment);
+  run.defer(() => environment.release());
+  const kept = environment.id === claim.environment;
+  if (!kept) reporter.update({ environment: environment.id, session: claim.session ? null : undefined });
+
+  const onWaiting = (): void => {
+    watchdog.stop();
+    reporter.update({ state: "waiting_local_directory" });
+  };
+  const work = await workspace.workdirs.begin({ claim, environment, env, signal, onWaiting });
+  run.defer(() => work.end());
+  watchdog.preparing();
+
+  const call = patientCall(workspace.link, workspace.redactor, signal);
+  const brief = await installAgentFiles({ agent, project, context, provider, files: work.files, workspace, call });
+  work.files.put("context", contextFiles(claim, work));
+
+  const leader = claim.role === "leader";
+  const lostHere = !kept && (claim.environment ?? claim.session) !== undefined;
+  return {
+    spec: { agent, project, provider, environment, cwd: work.cwd, brief, fork, leader, env: { ...env, ...work.env } },
+    work,
+    call,
+    session: kept ? claim.session : undefined,
+    contextLost: claim.contextLost || lostHere,
+  };
+}
+
+function contextFiles(claim: Claim, { checkouts, notes }: Work): { path: string; content: string }[] {
+  const facts = renderFacts({ claim, checkouts, notes });
+  const summary = `${facts}\n- Run: ${claim.run}, attempt ${claim.attempt}, by ${claim.agent.name} as ${claim.role}\n`;
+  const files = [{ path: ".agent_context/issue_context.md", content: summary }];
+  if (!claim.project) return files;
+  const { name, repos, resources } = claim.project;
+  const content = `${JSON.stringify({ project: name, repos, resources }, null, 2)}\n`;
+  return [...files, { path: ".crewline/project/resources.json", content }];
+}
