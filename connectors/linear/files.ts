@@ -1,0 +1,45 @@
+import { getMimeType } from "hono/utils/mime";
+import { toString as textOf } from "mdast-util-to-string";
+import { visit } from "unist-util-visit";
+import { parseMarkdown } from "../../core/markdown.ts";
+import type { FileRef } from "../../core/protocol/claim.ts";
+import { downloadFile, FILE_TIMEOUT_MS } from "../download.ts";
+import { PlatformError } from "../platform-error.ts";
+import { toPlatformError } from "./errors.ts";
+import type { Link } from "./link.ts";
+import { START_UPLOAD } from "./mutations.ts";
+
+/** Linear keeps a comment's files as links in its text. */
+export function filesIn(text: string, link: Link): FileRef[] {
+  const files = new Map<string, FileRef>();
+  if (!text.includes("://")) return [];
+  visit(parseMarkdown(text), (node) => {
+    if ((node.type !== "link" && node.type !== "image") || !URL.canParse(node.url)) return;
+    const url = new URL(node.url);
+    if (!link.isUpload(url)) return;
+    // The query is a signature that lapses; the token works without it.
+    const address = url.origin + url.pathname;
+    files.set(address, { url: address, name: (textOf(node) || url.pathname).split("/").at(-1) || "file" });
+  });
+  return [...files.values()];
+}
+
+export function download(url: string, { login, isUpload }: Link): Promise<Uint8Array> {
+  return login.authorized((authorization) => downloadFile(url, { isOwn: isUpload, headers: { authorization } }));
+}
+
+/** Gives the Markdown that shows the file. */
+export async function upload({ name, base64 }: { name: string; base64: string }, { api }: Link): Promise<string> {
+  const body = Buffer.from(base64, "base64");
+  const type = getMimeType(name)?.split(";")[0] ?? "application/octet-stream";
+  const { uploadUrl, assetUrl, headers } = await api.request(START_UPLOAD, { name, type, size: body.length });
+  const signed = new Headers({ "content-type": type, "cache-control": "public, max-age=31536000" });
+  for (const { key, value } of headers) signed.set(key, value);
+
+  const signal = AbortSignal.timeout(FILE_TIMEOUT_MS);
+  const response = await fetch(uploadUrl, { method: "PUT", headers: signed, body, signal }).catch((error: unknown) => {
+    throw toPlatformError(error);
+  });
+  if (!response.ok) throw new PlatformError("unavailable", `Linear's file store answered ${response.status}.`);
+  return `${type.startsWith("image/") ? "!" : ""}[${name.replace(/[^\p{L}\p{N} .-]/gu, "_")}](${assetUrl})`;
+}

@@ -1,0 +1,137 @@
+import pLimit from "p-limit";
+import { BOT_MENTION } from "../../core/mention-links.ts";
+import type { ThreadRef } from "../../core/refs.ts";
+import { BODY_COMMENT_ID, type ConnectorEvent, type PlatformComment, type ThreadSnapshot } from "../events.ts";
+import { compareAssignments, type History } from "./assignments.ts";
+import type { Link } from "./link.ts";
+import { CHANGED_COMMENTS, CHANGED_ISSUES, CHANGED_PROMPTS } from "./queries.ts";
+import type { Comment, Issue, Prompt } from "./shapes.ts";
+import { authorOf, creatorOf, isSessionAnchor, refOf, teamOf, toComment, toSnapshot } from "./threads.ts";
+
+export type ChangeKind = "issues" | "comments" | "prompts";
+
+/** Something that was fetched and is ready to be emitted. `at` gives its place in line. */
+export interface Fetched {
+  at: string;
+  emit(): Promise<void>;
+}
+
+type Where = Pick<ConnectorEvent, "thread" | "snapshot" | "history">;
+
+/** Turns what webhooks and sweeps find into events. What happened before `since` is left out. */
+export interface Inbound {
+  emit(event: ConnectorEvent): Promise<void>;
+  comment(comment: Comment, where: Where, since: string): Promise<void>;
+  prompt(prompt: Prompt): Promise<void>;
+  /** Does nothing and gives false if a webhook's `history` does not say who changed the assignment. */
+  issue(issue: Issue, history: History, origin: { since: string; pushed: boolean }): Promise<boolean>;
+  /** At most `FETCH_SIZE` at a time. */
+  fetch(kind: ChangeKind, ids: string[], since: string): Promise<Fetched[]>;
+}
+
+/** Keeps a query under Linear's limit of 10,000 points. */
+export const FETCH_SIZE = 15;
+
+export function createInbound(link: Link): Inbound {
+  const { api, context, people } = link;
+  // A webhook and a sweep must not both find one assignment new.
+  const oneIssueAtATime = pLimit(1);
+  const serves = (thread: ThreadRef): boolean => link.teams?.includes(teamOf(thread)) ?? true;
+
+  const inbound: Inbound = {
+    async emit(event) {
+      if (serves(event.thread)) await context.emit(event);
+    },
+
+    async comment(raw, where, since) {
+      if (isSessionAnchor(raw)) return;
+      const comment = toComment(raw, link);
+      if (raw.createdAt >= since) await inbound.emit({ type: "comment", ...where, comment });
+      if (raw.editedAt && raw.editedAt >= since)
+        // Linear lets only its author edit a comment.
+        await inbound.emit({ type: "comment_edited", ...where, comment, editedAt: raw.editedAt, editor: comment.author });
+    },
+
+    async prompt({ id, createdAt, signal, user, sourceComment, content, agentSession }) {
+      if (!agentSession.issue || agentSession.appUser.id !== people.viewer.id) return;
+      const thread = refOf(agentSession.issue);
+      if (signal === "stop")
+        return inbound.emit({ type: "action", thread, id, action: "stop", actor: authorOf({ user }, link) });
+      // A prompt usually is a comment too. Under that comment's id, the two make one event.
+      const parent = { id: agentSession.comment?.id ?? BODY_COMMENT_ID, agentSession };
+      const comment = { id: sourceComment?.id ?? id, body: content.body ?? "", createdAt, user, parent };
+      await inbound.comment(comment, { thread }, context.firstStartedAt);
+    },
+
+    issue: (issue, history, { since, pushed }) =>
+      oneIssueAtATime(async () => {
+        const snapshot = toSnapshot(issue, link);
+        const where = { thread: snapshot.ref, snapshot };
+        if (!serves(snapshot.ref)) return true;
+        if (issue.trashed) return inbound.emit({ type: "thread_deleted", thread: snapshot.ref }).then(() => true);
+
+        const assignments = await compareAssignments(issue, snapshot, history, link);
+        if (pushed && !assignments.explained) return false;
+        const [latest] = history.entries;
+        const actor = pushed && latest ? authorOf({ user: latest.actor }, link) : undefined;
+        const events: ConnectorEvent[] = [
+          { type: "thread_changed", ...where, at: issue.updatedAt, actor },
+          ...descriptionEvents(issue, snapshot, history, since, link),
+          ...assignments.events,
+        ];
+        const isNew = pushed && history.complete;
+        for (const event of events) await inbound.emit(isNew ? { ...event, history: [] } : event);
+        await assignments.remember();
+        return true;
+      }),
+
+    async fetch(kind, ids, since) {
+      const variables = { ids, count: ids.length };
+      if (kind === "prompts")
+        return (await api.request(CHANGED_PROMPTS, variables)).found.map((prompt) => ({
+          at: prompt.createdAt,
+          emit: () => inbound.prompt(prompt),
+        }));
+
+      if (kind === "comments")
+        return (await api.request(CHANGED_COMMENTS, variables)).found.flatMap(({ issue, ...comment }) => {
+          if (!issue) return [];
+          const history = issue.comments.length === 1 ? [] : undefined;
+          const where = { thread: refOf(issue), snapshot: toSnapshot(issue, link), history };
+          return { at: comment.createdAt, emit: () => inbound.comment(comment, where, since) };
+        });
+
+      return (await api.request(CHANGED_ISSUES, variables)).found.map(({ history: { nodes, pageInfo }, ...issue }) => {
+        const entries = nodes.toSorted((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+        const history = { entries, complete: !pageInfo.hasNextPage };
+        return {
+          // A comment moves `updatedAt`, and must come after the assignment that it follows up on.
+          at: entries[0]?.updatedAt ?? issue.createdAt,
+          emit: async () => void (await inbound.issue(issue, history, { since, pushed: false })),
+        };
+      });
+    },
+  };
+  return inbound;
+}
+
+/** A description that mentions the bot counts as a comment by whoever wrote it last. */
+function descriptionEvents(
+  issue: Issue,
+  snapshot: ThreadSnapshot,
+  { entries, complete }: History,
+  since: string,
+  link: Link,
+): ConnectorEvent[] {
+  const edit = entries.find(({ updatedDescription }) => updatedDescription);
+  const { ref: thread, body, files } = snapshot;
+  const author = edit ? authorOf({ user: edit.actor }, link) : creatorOf(issue, link);
+  const comment: PlatformComment = { id: BODY_COMMENT_ID, author, body, files, createdAt: issue.createdAt };
+  if (!body.includes(BOT_MENTION)) return [];
+  if (edit && edit.updatedAt >= since && issue.createdAt < since)
+    return [{ type: "comment_edited", thread, snapshot, comment, editedAt: edit.updatedAt, editor: author }];
+  const isKnownWriter = edit !== undefined || complete;
+  return isKnownWriter && issue.createdAt >= link.context.firstStartedAt
+    ? [{ type: "comment", thread, snapshot, comment }]
+    : [];
+}

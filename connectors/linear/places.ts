@@ -1,0 +1,38 @@
+import { idOf, type ThreadRef } from "../../core/refs.ts";
+import { BODY_COMMENT_ID } from "../events.ts";
+import type { Link } from "./link.ts";
+import { CHAIN_OF, CHAIN_ROOTS, type ChainRoot } from "./queries.ts";
+import type { Session } from "./shapes.ts";
+
+/** Where the answer to a comment, or to the issue itself, belongs. */
+export interface Place {
+  issueId: string;
+  /** The comment that is answered, if it still exists. */
+  commentId?: string;
+  /** Linear's replies have one level, so they all go under their chain's first comment. */
+  root?: ChainRoot;
+  /** Crewline's agent session there. */
+  session?: Session;
+}
+
+export async function findPlace(thread: ThreadRef, replyTo: string | undefined, link: Link): Promise<Place> {
+  const { api, login, people } = link;
+  const own = (session?: Session | null): Session | undefined =>
+    login.isApp && session?.appUser.id === people.viewer.id ? session : undefined;
+
+  if (replyTo && replyTo !== BODY_COMMENT_ID) {
+    const variables = { issue: idOf(thread), id: replyTo, sessions: login.isApp };
+    const { issue, comments, prompts } = await api.request(CHAIN_OF, variables);
+    const [comment] = comments;
+    const root = comment?.parent ?? comment;
+    const session = own(comment?.agentSession) ?? own(root?.agentSession) ?? own(prompts?.[0]?.agentSession);
+    return { issueId: issue.id, commentId: comment?.id, root, session };
+  }
+
+  // A session that no comment started hangs under one that has no author.
+  const { issue } = await api.request(CHAIN_ROOTS, { issue: idOf(thread) });
+  const [root] = issue.comments
+    .filter(({ user, agentSession }) => !user && own(agentSession))
+    .sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+  return { issueId: issue.id, root, session: own(root?.agentSession) };
+}
