@@ -26,7 +26,9 @@ export function createCatchUp(link: Link, inbound: Inbound, signal: AbortSignal)
 
     const fetched: Fetched[] = [];
     for (const kind of KINDS) {
-      const ids = changes.filter((change) => change.kind === kind && !handled.has(versionOf(change))).map(({ id }) => id);
+      const ids = changes
+        .filter((change) => change.kind === kind && !handled.has(versionOf(change)))
+        .map(({ id }) => id);
       for (let start = 0; start < ids.length; start += FETCH_SIZE) {
         signal.throwIfAborted();
         fetched.push(...(await inbound.fetch(kind, ids.slice(start, start + FETCH_SIZE), since)));
@@ -43,7 +45,10 @@ export function createCatchUp(link: Link, inbound: Inbound, signal: AbortSignal)
 }
 
 /** `reached` is Linear's own time, and from the first pages alone: what changes while paging is left for next time. */
-async function listChanges({ api, login, teams }: Link, since: string): Promise<{ changes: Change[]; reached: string }> {
+async function listChanges(
+  { api, login, teams }: Link,
+  since: string,
+): Promise<{ changes: Change[]; reached: string }> {
   const changes = new Map<string, Change>();
   const after: Partial<Record<ChangeKind, string>> = {};
   const team = teams ? { key: { in: teams } } : {};

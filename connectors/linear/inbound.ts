@@ -46,10 +46,17 @@ export function createInbound(link: Link): Inbound {
     async comment(raw, where, since) {
       if (isSessionAnchor(raw)) return;
       const comment = toComment(raw, link);
-      if (raw.createdAt >= since) await inbound.emit({ type: "comment", ...where, comment });
-      if (raw.editedAt && raw.editedAt >= since)
+      const isNews = (raw.editedAt ?? raw.createdAt) >= since;
+      if (isNews && raw.createdAt >= context.firstStartedAt) await inbound.emit({ type: "comment", ...where, comment });
+      if (isNews && raw.editedAt)
         // Linear lets only its author edit a comment.
-        await inbound.emit({ type: "comment_edited", ...where, comment, editedAt: raw.editedAt, editor: comment.author });
+        await inbound.emit({
+          type: "comment_edited",
+          ...where,
+          comment,
+          editedAt: raw.editedAt,
+          editor: comment.author,
+        });
     },
 
     async prompt({ id, createdAt, signal, user, sourceComment, content, agentSession }) {

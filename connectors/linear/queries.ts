@@ -37,7 +37,10 @@ export const TEAMS = {
     nodes { id key states(first: 50) { nodes { id name type position } } } } }`,
   result: z.object({
     teams: listOf(
-      idSchema.extend({ key: z.string(), states: listOf(stateSchema.extend({ id: z.string(), position: z.number() })) }),
+      idSchema.extend({
+        key: z.string(),
+        states: listOf(stateSchema.extend({ id: z.string(), position: z.number() })),
+      }),
     ),
   }),
 };

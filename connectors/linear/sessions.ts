@@ -22,7 +22,12 @@ export async function acknowledgeInSession(agentSessionId: string, cause: string
 }
 
 /** Ends the session's turn. Linear copies the response into a comment, whose id this gives. */
-export async function respond(agentSessionId: string, id: string, body: string, link: Link): Promise<string | undefined> {
+export async function respond(
+  agentSessionId: string,
+  id: string,
+  body: string,
+  link: Link,
+): Promise<string | undefined> {
   const input = { id, agentSessionId, content: { type: "response", body } };
   return (await link.api.request(CREATE_ACTIVITY, { input }).catch(ignoreDuplicate))?.sourceComment?.id;
 }

@@ -75,7 +75,9 @@ export function createTracker(link: Link, dialect: Dialect): Tracker {
       const issue = await read(thread);
       const team = await readTeam(`linear:${teamOf(refOf(issue))}`, link);
       const labelId = assignee ? await ensureLabel(api, team.id, `agent:${assignee}`) : undefined;
-      const replaced = issue.labels.filter((label) => assignee !== undefined && assigneeOf(label) && label.id !== labelId);
+      const replaced = issue.labels.filter(
+        (label) => assignee !== undefined && assigneeOf(label) && label.id !== labelId,
+      );
       const snapshot = await change(issue.id, {
         stateId: state && team.stateId(state),
         priority: priority && PRIORITY_BY_NUMBER.indexOf(priority),
