@@ -89,7 +89,10 @@ async function* archivedSince(parent: Channel, time: string, { api }: Link): Asy
     const { threads, has_more }: z.infer<typeof threadListSchema> = await api.get(route, threadListSchema, query);
     const recent = threads.filter((thread) => Date.parse(archivedAt(thread)) > Date.parse(time));
     yield recent;
-    query = has_more && recent.length > 0 && recent.length === threads.length ? { before: archivedAt(recent.at(-1)) } : undefined;
+    query =
+      has_more && recent.length > 0 && recent.length === threads.length
+        ? { before: archivedAt(recent.at(-1)) }
+        : undefined;
   }
 }
 

@@ -26,7 +26,13 @@ export function createDiscordConnector(config: DiscordConfig, context: Connector
   const token = context.env.DISCORD_BOT_TOKEN?.replace(/^Bot\s+/i, "");
   if (!token) throw new UserError("Discord needs DISCORD_BOT_TOKEN, from the Bot page of its developer portal.");
   const api = createApi(token, config.api_url);
-  const link: Link = { api, context, directory: createDirectory(api), servers: createServers(config, context), botId: "" };
+  const link: Link = {
+    api,
+    context,
+    directory: createDirectory(api),
+    servers: createServers(config, context),
+    botId: "",
+  };
 
   return {
     platform: "discord",

@@ -70,7 +70,7 @@ async function runClient(gateway: Gateway, signal: AbortSignal): Promise<void> {
 
 function clientOptions({ apiUrl, context }: Gateway, ended: AbortSignal): ClientOptions {
   /** The SDK has no way to stop a reconnect that it has planned, so after the end its steps never finish. */
-  async function unlessEnded<Result>(step: () => Result | Promise<Result>): Promise<Result> {
+  async function unlessEnded<Result>(step: () => Result | PromiseLike<Result>): Promise<Result> {
     const outcome = ended.aborted ? undefined : Promise.resolve(step());
     await outcome?.catch(() => {});
     return ended.aborted || !outcome ? new Promise(() => {}) : outcome;

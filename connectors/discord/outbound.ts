@@ -7,7 +7,7 @@ import { isConversation, isForum } from "./directory.ts";
 import { FILES_REFUSED, messageBody } from "./format.ts";
 import type { Link } from "./link.ts";
 import { idAt, isAfter, messagesAfter, readMessage } from "./messages.ts";
-import { nonceOf, splitKey } from "./post-keys.ts";
+import { markerOf, nonceOf } from "./post-keys.ts";
 import { type Channel, channelSchema, idSchema, type Message, threadListSchema } from "./shapes.ts";
 import { ensureThread, locate, starterChannel, titleOf, toSnapshot } from "./threads.ts";
 
@@ -75,7 +75,9 @@ async function sendTo(channelId: string, post: Draft, link: Link): Promise<strin
     message_reference: post.replyTo ? { message_id: post.replyTo, fail_if_not_exists: false } : undefined,
   };
   try {
-    return idSchema.parse(await link.api.send("Post", Routes.channelMessages(channelId), { body, files: uploadsOf(post) })).id;
+    return idSchema.parse(
+      await link.api.send("Post", Routes.channelMessages(channelId), { body, files: uploadsOf(post) }),
+    ).id;
   } catch (error) {
     // Files can be too many, too large or not allowed here. The text still has to arrive.
     if (!isPermanent(error) || !post.files?.length) throw error;
@@ -93,7 +95,7 @@ async function findIn(channelId: string, post: Draft, link: Link): Promise<strin
 }
 
 function isPost({ author, content }: Message, { key }: Draft, { botId }: Link): boolean {
-  return author.id === botId && splitKey(content).key === key;
+  return author.id === botId && content.includes(markerOf(key));
 }
 
 function earliestId({ createdAt }: Draft): string {

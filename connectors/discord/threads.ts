@@ -44,7 +44,9 @@ export async function ensureThread(thread: ThreadRef, link: Link): Promise<Place
   if (place.exists) return place;
   try {
     const body = { name: await starterTitle(place, link) };
-    const opened = channelSchema.parse(await link.api.send("Post", Routes.threads(place.channel.id, place.id), { body }));
+    const opened = channelSchema.parse(
+      await link.api.send("Post", Routes.threads(place.channel.id, place.id), { body }),
+    );
     link.directory.channels.set(opened.id, opened);
     return { id: place.id, channel: opened, exists: true };
   } catch (error) {

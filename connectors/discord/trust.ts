@@ -34,7 +34,8 @@ async function standingIn(
   // The role @everyone has its server's id.
   const roles = [...member.roles, serverId];
   const isAdministrator = server.roles.some(
-    ({ id, permissions }) => roles.includes(id) && (BigInt(permissions ?? 0) & PermissionFlagsBits.Administrator) !== 0n,
+    ({ id, permissions }) =>
+      roles.includes(id) && (BigInt(permissions ?? 0) & PermissionFlagsBits.Administrator) !== 0n,
   );
   return { administers: server.owner_id === userId || isAdministrator, roles };
 }

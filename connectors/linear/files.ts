@@ -1,6 +1,6 @@
 import { getMimeType } from "hono/utils/mime";
+import type { Nodes } from "mdast";
 import { toString as textOf } from "mdast-util-to-string";
-import { visit } from "unist-util-visit";
 import { parseMarkdown } from "../../core/markdown.ts";
 import type { FileRef } from "../../core/protocol/claim.ts";
 import { downloadFile, FILE_TIMEOUT_MS } from "../download.ts";
@@ -10,17 +10,15 @@ import type { Link } from "./link.ts";
 import { START_UPLOAD } from "./mutations.ts";
 
 /** Linear keeps a comment's files as links in its text. */
-export function filesIn(text: string, link: Link): FileRef[] {
+export function filesIn(text: string, { isUpload }: Link): FileRef[] {
   const files = new Map<string, FileRef>();
-  if (!text.includes("://")) return [];
-  visit(parseMarkdown(text), (node) => {
-    if ((node.type !== "link" && node.type !== "image") || !URL.canParse(node.url)) return;
-    const url = new URL(node.url);
-    if (!link.isUpload(url)) return;
+  for (const node of text.includes("://") ? linksUnder(parseMarkdown(text)) : []) {
+    const url = URL.canParse(node.url) ? new URL(node.url) : undefined;
+    if (!url || !isUpload(url)) continue;
     // The query is a signature that lapses; the token works without it.
     const address = url.origin + url.pathname;
     files.set(address, { url: address, name: (textOf(node) || url.pathname).split("/").at(-1) || "file" });
-  });
+  }
   return [...files.values()];
 }
 
@@ -42,4 +40,9 @@ export async function upload({ name, base64 }: { name: string; base64: string },
   });
   if (!response.ok) throw new PlatformError("unavailable", `Linear's file store answered ${response.status}.`);
   return `${type.startsWith("image/") ? "!" : ""}[${name.replace(/[^\p{L}\p{N} .-]/gu, "_")}](${assetUrl})`;
+}
+
+function linksUnder(node: Nodes): (Nodes & { url: string })[] {
+  if ("url" in node) return [node];
+  return "children" in node ? node.children.flatMap(linksUnder) : [];
 }

@@ -18,8 +18,8 @@ export interface Login {
 }
 
 export function createLogin(origin: string, context: ConnectorContext): Login {
-  const [key, id, secret] = ["LINEAR_API_KEY", "LINEAR_CLIENT_ID", "LINEAR_CLIENT_SECRET"].map((name) =>
-    context.env[name],
+  const [key, id, secret] = ["LINEAR_API_KEY", "LINEAR_CLIENT_ID", "LINEAR_CLIENT_SECRET"].map(
+    (name) => context.env[name],
   );
   if (id && secret) return appLogin(() => requestToken(origin, { client_id: id, client_secret: secret }, context));
   if (id || secret) throw new UserError("Set both LINEAR_CLIENT_ID and LINEAR_CLIENT_SECRET, or neither.");
