@@ -1,5 +1,9 @@
 import { z } from "zod";
-import { connectorFields } from "./values.ts";
+import { connectorFields, durationSchema } from "./values.ts";
 
-export const slackSchema = z.strictObject({ ...connectorFields });
+export const slackSchema = z.strictObject({
+  ...connectorFields,
+  /** How often to look for messages that Slack did not push. */
+  poll: durationSchema.prefault("5m"),
+});
 export type SlackConfig = z.infer<typeof slackSchema>;
