@@ -63,7 +63,12 @@ async function sweepChannel(slack: Slack, channel: string, since: number, knownT
 
   // A reply that was also sent to the channel is emitted with its thread, in its place there.
   const broadcasts = top.filter(({ ts, thread_ts }) => thread_ts && thread_ts !== ts);
-  await emitSince(slack, channel, since, top.filter((message) => !broadcasts.includes(message)));
+  await emitSince(
+    slack,
+    channel,
+    since,
+    top.filter((message) => !broadcasts.includes(message)),
+  );
   const echoed = broadcasts.filter(({ ts }) => msOf(ts) >= since).flatMap(({ thread_ts }) => thread_ts ?? []);
 
   for (const ts of new Set([...moved, ...echoed, ...knownThreads.filter((ts) => !listed.has(ts))])) {
@@ -71,7 +76,12 @@ async function sweepChannel(slack: Slack, channel: string, since: number, knownT
       if (slackCode(error) === "thread_not_found") return [];
       throw error;
     });
-    await emitSince(slack, channel, since, thread.filter((message) => !listed.has(message.ts) || message.ts !== ts));
+    await emitSince(
+      slack,
+      channel,
+      since,
+      thread.filter((message) => !listed.has(message.ts) || message.ts !== ts),
+    );
   }
 }
 

@@ -54,7 +54,12 @@ export async function downloadFile(slack: Slack, address: string): Promise<Uint8
 }
 
 /** Shares a post's files in a message of their own. That cannot carry metadata, so a block's id holds the key. */
-export async function uploadFiles(slack: Slack, post: Omit<Post, "thread">, channel: string, ts: string): Promise<void> {
+export async function uploadFiles(
+  slack: Slack,
+  post: Omit<Post, "thread">,
+  channel: string,
+  ts: string,
+): Promise<void> {
   const options = { ...clientOptions(slack.config.api_url, slack.context.log), timeout: TRANSFER_TIMEOUT_MS };
   const caption = { type: "plain_text", text: `From ${post.agent?.name ?? "Crewline"}:` };
   await createCall(slack.token, options)("files.uploadV2", {

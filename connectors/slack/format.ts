@@ -44,7 +44,10 @@ export function contentOf(self: Self, post: Omit<Post, "thread">): Content {
   return {
     // Only pings are left in this shape by `formatForSlack`.
     text: escapeMrkdwn(markdown).replace(/&lt;(@\w+)&gt;/g, "<$1>"),
-    blocks: [{ type: "markdown", text: markdown }, ...(buttons?.length ? [{ type: "actions", elements: buttons }] : [])],
+    blocks: [
+      { type: "markdown", text: markdown },
+      ...(buttons?.length ? [{ type: "actions", elements: buttons }] : []),
+    ],
     metadata: { event_type: METADATA_TYPE, event_payload: { key: post.key } },
   };
 }
@@ -54,5 +57,8 @@ export function lookOf(agent: Post["agent"]): Record<string, string | undefined>
   if (!agent) return {};
   const { name, avatar } = agent;
   if (/^https?:\/\//i.test(avatar)) return { username: name, icon_url: avatar };
-  return { username: name, icon_emoji: /^:.+:$/.test(avatar) ? avatar : emoji.find(avatar) && `:${emoji.which(avatar)}:` };
+  return {
+    username: name,
+    icon_emoji: /^:.+:$/.test(avatar) ? avatar : emoji.find(avatar) && `:${emoji.which(avatar)}:`,
+  };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { UserError } from "../../core/errors.ts";
 import type { SlackConfig } from "../../core/config/slack.ts";
+import { UserError } from "../../core/errors.ts";
 import type { ConnectorContext } from "../connector.ts";
 import { PlatformError } from "../platform-error.ts";
 import { type Call, clientOptions, createCall, slackCode } from "./api.ts";
@@ -59,7 +59,10 @@ export async function logIn(config: SlackConfig, context: ConnectorContext): Pro
     throw new UserError(`SLACK_BOT_TOKEN lacks ${missing.join(" and ")}. Add that scope and reinstall the Slack app.`);
 
   if (appToken)
-    await createCall(appToken, options)("apps.connections.open").catch((error: unknown) => {
+    await createCall(
+      appToken,
+      options,
+    )("apps.connections.open").catch((error: unknown) => {
       const wrong = rejection("SLACK_APP_TOKEN", "Make an app-level token (xapp-…) with connections:write.", error);
       // Any other failure is left to the socket, which keeps trying.
       if (wrong) throw wrong;

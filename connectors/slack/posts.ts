@@ -42,7 +42,8 @@ export async function openThread(slack: Slack, source: Source, title: string, po
   const shortTitle = [...title.replace(/\s+/g, " ").trim()].slice(0, MAX_TITLE_CHARACTERS).join("");
   const heading = shortTitle && !post.text.includes(shortTitle) ? `${formatForSlack(`**${shortTitle}**`)[0]}\n\n` : "";
   const ts =
-    (await findPost(slack, post, { channel })) ?? (await send(slack, { ...post, text: heading + post.text }, { channel }));
+    (await findPost(slack, post, { channel })) ??
+    (await send(slack, { ...post, text: heading + post.text }, { channel }));
   const problem = await shareFiles(slack, post, { channel, ts });
   if (problem) slack.context.log.warn({ channel }, problem);
   return { ...snapshotOf(slack.self, threadRef(channel, ts)), title };

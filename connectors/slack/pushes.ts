@@ -59,7 +59,9 @@ function messageEvent(self: Self, pushed: unknown): ConnectorEvent | undefined {
   if (subtype === "message_changed") {
     // Slack also reports a link's preview or a new reply as a change.
     const isEdit = before ? now?.text !== before.text || now?.edited?.ts !== before.edited?.ts : now?.edited;
-    return now && isEdit && isSpoken(now) && !isOwn(self, now) ? editEvent(self, channel, now, ts ?? now.ts) : undefined;
+    return now && isEdit && isSpoken(now) && !isOwn(self, now)
+      ? editEvent(self, channel, now, ts ?? now.ts)
+      : undefined;
   }
   const message = messageSchema.parse(pushed);
   // The bot knows the threads that it opens; without its metadata, a slash command's would pass for the bot's words.
