@@ -4,7 +4,7 @@ import { z } from "zod";
 import { idOf } from "../../core/refs.ts";
 import { isPermanent, PlatformError } from "../platform-error.ts";
 import { type Call, readPages, slackCode } from "./api.ts";
-import type { Slack } from "./login.ts";
+import { mayUse, type Slack } from "./login.ts";
 import { commentEvent, editEvent, isOwn, isSpoken, type Message, readMessages } from "./messages.ts";
 import { msOf, placeOf, tsOf } from "./threads.ts";
 
@@ -95,7 +95,7 @@ async function emitSince({ self, context }: Slack, channel: string, since: numbe
 
 async function listChannels({ call, self, context }: Slack): Promise<string[]> {
   // Asking for one kind without its scope fails the whole call.
-  const types = Object.entries(READ_SCOPES).filter(([, scope]) => self.scopes?.includes(`${scope}:read`) ?? true);
+  const types = Object.entries(READ_SCOPES).filter(([, scope]) => mayUse(self, `${scope}:read`));
   const args = { types: types.map(([type]) => type).join(), exclude_archived: true };
   try {
     const channels = await readPages(call, "users.conversations", args, "channels", z.object({ id: z.string() }));

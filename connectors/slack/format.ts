@@ -10,7 +10,7 @@ const DIALECT: Dialect = {
   platform: "slack",
   ping: (id) => (/^[UW]\w+$/.test(id) ? `<@${id}>` : undefined),
   // Entities are not used, since Markdown shows them as they are in code and in a link's address.
-  escape: (text) => defuseBroadcasts(text).replace(/<(?=@\w+[>|])/g, "<\u200b"),
+  escape: (text) => text.replace(/<(?=@\w+[>|]|!(?:channel|here|everyone|group|subteam)\b)/gi, "<\u200b"),
   tables: true,
   // Slack divides a `text` of over 4,000 characters by itself. This leaves room for a name and a title.
   limit: 3700,
@@ -19,10 +19,6 @@ const DIALECT: Dialect = {
 
 export function formatForSlack(markdown: string): string[] {
   return formatMarkdown(markdown, DIALECT);
-}
-
-export function defuseBroadcasts(text: string): string {
-  return text.replace(/<(?=!(?:channel|here|everyone|group|subteam)\b)/gi, "<\u200b");
 }
 
 export interface Content {
@@ -57,8 +53,6 @@ export function lookOf(agent: Post["agent"]): Record<string, string | undefined>
   if (!agent) return {};
   const { name, avatar } = agent;
   if (/^https?:\/\//i.test(avatar)) return { username: name, icon_url: avatar };
-  return {
-    username: name,
-    icon_emoji: /^:.+:$/.test(avatar) ? avatar : emoji.find(avatar) && `:${emoji.which(avatar)}:`,
-  };
+  const known = emoji.find(avatar)?.key;
+  return { username: name, icon_emoji: /^:.+:$/.test(avatar) ? avatar : known && `:${known}:` };
 }

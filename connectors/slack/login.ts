@@ -72,6 +72,10 @@ export async function logIn(config: SlackConfig, context: ConnectorContext): Pro
   return { config, context, token, call, self };
 }
 
+export function mayUse(self: Self, scope: string): boolean {
+  return self.scopes?.includes(scope) ?? true;
+}
+
 function rejection(variable: string, fix: string, error: unknown): UserError | undefined {
   if (!(error instanceof PlatformError) || (error.kind !== "auth" && error.kind !== "refused")) return undefined;
   return new UserError(`Slack rejected ${variable} (${slackCode(error)}). ${fix}`, { cause: error });

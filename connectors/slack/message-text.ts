@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { fileSchema } from "./files.ts";
-import { escapeMrkdwn } from "./mrkdwn.ts";
+import type { Self } from "./login.ts";
+import { escapeMrkdwn, mrkdwnToMarkdown } from "./mrkdwn.ts";
 
 const text = z.string().optional().catch(undefined);
 const list = z.array(z.unknown()).catch([]);
@@ -28,15 +29,16 @@ interface Content {
   files: z.infer<typeof fileSchema>[];
 }
 
-/** All that a message shows, as mrkdwn. Attachments are quoted, so a mention in a forwarded message wakes nobody. */
-export function messageText(message: Content): string {
+/** All that a message shows, as Markdown. Attachments are quoted, so a mention in a forwarded message wakes nobody. */
+export function messageText(message: Content, self: Self): string {
   const blocks = message.blocks.map((block) => nodeSchema.parse(block));
   // What a person types comes both as `text` and as a rich text block. An app's `text` is often just a summary.
   const isTyped = (block: Node): boolean => block.type === "rich_text" && message.text !== "";
   const shown = lines(blocks.filter((block) => !isTyped(block)).map(nodeText), "\n\n");
   const links = message.files.filter((file) => file.is_external).map((file) => link(file.url_private, file.name));
-  const quotes = message.attachments.map((attachment) => quote(attachmentText(attachment)));
-  return lines([shown.includes(message.text) ? "" : message.text, shown, ...links, ...quotes], "\n\n");
+  const said = lines([shown.includes(message.text) ? "" : message.text, shown, ...links], "\n\n");
+  const cards = message.attachments.map((attachment) => mrkdwnToMarkdown(attachmentText(attachment), self));
+  return lines([mrkdwnToMarkdown(said, self), ...cards.filter(Boolean).map(quote)], "\n\n");
 }
 
 function attachmentText(attachment: Attachment): string {
@@ -108,7 +110,7 @@ function link(url: string | undefined, label = ""): string {
 }
 
 function quote(text: string): string {
-  return text && text.replace(/^/gm, "&gt; ");
+  return text.replace(/^/gm, "> ");
 }
 
 function lines(parts: (string | undefined)[], separator = "\n"): string {

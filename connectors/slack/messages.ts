@@ -100,7 +100,7 @@ export function toComment(self: Self, message: Message): PlatformComment {
   return {
     ...base,
     author: authorOf(self, message),
-    body: mrkdwnToMarkdown(own ? message.text : messageText(message), self),
+    body: own ? mrkdwnToMarkdown(message.text, self) : messageText(message, self),
     postKey: key,
     files: files.flatMap((file) => fileRef(file) ?? []),
   };

@@ -6,15 +6,16 @@ import type { Self } from "./login.ts";
 const TOKEN = /<([^<>|\n]+)(?:\|([^<>]*))?>/g;
 const EMPHASIS = /(?<![\p{L}\p{N}*~\\/])([*~])(?![\s*~])([^*~\n]+)(?<!\s)\1(?![\p{L}\p{N}*~])/gu;
 /** Each would change the meaning of the Markdown link that follows it. */
-const BEFORE_LINK = /(?<=[!\\\]])(?=<)/g;
+const BEFORE_LINK = /(?<=[\\\]])(?=<)/g;
+/** Where Markdown would see an HTML block, comment or attribute, and hide the mentions in it. `Vec<T>` stays. */
+const HTML_START = /&lt;(?:(?<=^[\s>*+\d.)-]*&lt;)|(?=[!?]|[\w-]+\s))/gm;
 const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">" };
 
 /** Turns Slack's text into Markdown with mention links. */
 export function mrkdwnToMarkdown(mrkdwn: string, self: Self): string {
   let text = chatToMarkdown(mrkdwn.replace(/^&gt;/gm, ">"));
   text = replaceOutsideCode(text, EMPHASIS, ([, mark = "", words]) => `${mark}${mark}${words}${mark}${mark}`);
-  // A line that starts like HTML would hide the mentions in its paragraph.
-  text = replaceOutsideCode(text, /(?<=^ *)&lt;|&lt;(?=[!?])/gm, () => "\\&lt;");
+  text = replaceOutsideCode(text, HTML_START, () => "\\&lt;");
   text = replaceOutsideCode(text, BEFORE_LINK, () => " ");
   text = replaceOutsideCode(text, TOKEN, ([, target = "", label]) => tokenToMarkdown(target, label, self));
   return text

@@ -2,10 +2,10 @@ import type { SlackConfig } from "../../core/config/slack.ts";
 import type { Connector, ConnectorContext } from "../connector.ts";
 import { PlatformError } from "../platform-error.ts";
 import { createAccessCheck } from "./access.ts";
-import { downloadFile } from "./files.ts";
+import { fetchFile } from "./files.ts";
 import { formatForSlack } from "./format.ts";
 import { listen } from "./listen.ts";
-import { logIn, readCredentials, type Slack } from "./login.ts";
+import { logIn, mayUse, readCredentials, type Slack } from "./login.ts";
 import { isSpoken, readMessages, toComment } from "./messages.ts";
 import { acknowledge, editPost, findPost, openThread, sendPost } from "./posts.ts";
 import { createReceiver, type Receive } from "./pushes.ts";
@@ -47,14 +47,14 @@ export function createSlackConnector(config: SlackConfig, context: ConnectorCont
       const messages = await readMessages(call, "replies", placeOf(thread));
       return messages.filter(isSpoken).map((message) => toComment(self, message));
     },
-    download: async (url) => downloadFile(slack(), url),
+    download: async (url) => fetchFile(slack(), url),
 
     format: formatForSlack,
     post: async (post) => sendPost(slack(), post),
     findPost: async (post) => findPost(slack(), post, placeOf(post.thread)),
     status: { minEditIntervalMs: STATUS_INTERVAL_MS, edit: async (id, post) => editPost(slack(), id, post) },
     get attaches() {
-      return connection?.self.scopes?.includes("files:write") ?? true;
+      return !connection || mayUse(connection.self, "files:write");
     },
     acknowledge: async (thread, commentId) => acknowledge(slack(), thread, commentId),
     openThread: async (source, title, post) => openThread(slack(), source, title, post),

@@ -2,9 +2,9 @@ import type { SlashCommand } from "@slack/bolt";
 import { messageOf } from "../../core/errors.ts";
 import { PlatformError } from "../platform-error.ts";
 import { slackCode } from "./api.ts";
-import { defuseBroadcasts } from "./format.ts";
 import type { Slack } from "./login.ts";
 import { askedPrefix, commentEvent, METADATA_TYPE, messageSchema } from "./messages.ts";
+import { escapeMrkdwn } from "./mrkdwn.ts";
 import { postMessage } from "./posts.ts";
 
 /**
@@ -16,7 +16,8 @@ export async function runSlashCommand(
   { channel_id: channel, user_id: userId, command, text }: SlashCommand,
 ): Promise<{ response_type: "ephemeral"; text: string } | undefined> {
   const { self, context } = slack;
-  const words = defuseBroadcasts(text?.trim() || "help");
+  // The bot may be allowed to ping a whole channel where the person is not.
+  const words = (text?.trim() || "help").replace(/<![^<>]*>/g, escapeMrkdwn);
   const shown = {
     text: askedPrefix(userId) + words,
     metadata: { event_type: METADATA_TYPE, event_payload: { asked_by: userId } },

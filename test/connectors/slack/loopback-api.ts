@@ -82,7 +82,11 @@ export async function startSlackApi(withoutScopes: string[]) {
 
   function listed({ channel, metadata, ...message }: any, args: any) {
     const thread = replies(channel, message.ts);
-    const summary = thread.length && { thread_ts: message.ts, reply_count: thread.length, latest_reply: thread.at(-1).ts };
+    const summary = thread.length && {
+      thread_ts: message.ts,
+      reply_count: thread.length,
+      latest_reply: thread.at(-1).ts,
+    };
     return { ...message, ...summary, metadata: args.include_all_metadata === "true" ? metadata : undefined };
   }
 
@@ -104,17 +108,31 @@ export async function startSlackApi(withoutScopes: string[]) {
     "apps.connections.open": () => ({ url: http.url.replace("http", "ws") }),
     "users.info": ({ user }) => (USERS[user] ? { user: USERS[user] } : { error: "user_not_found" }),
     "usergroups.list": () => ({ usergroups: [{ id: "SONCALL", users: ["UADA"] }] }),
-    "users.conversations": (args) => page("channels", state.channels.map((id) => ({ id })), args),
+    "users.conversations": (args) =>
+      page(
+        "channels",
+        state.channels.map((id) => ({ id })),
+        args,
+      ),
     "conversations.history"(args) {
       const isTop = (m: any) => m.channel === args.channel && (!m.thread_ts || m.subtype === "thread_broadcast");
       const found = state.messages.filter((m) => isTop(m) && +m.ts > +(args.oldest ?? 0));
-      return page("messages", found.reverse().map((m) => listed(m, args)), args);
+      return page(
+        "messages",
+        found.reverse().map((m) => listed(m, args)),
+        args,
+      );
     },
     "conversations.replies"(args) {
       const first = find(args.channel, args.ts);
       if (!first) return { error: "thread_not_found" };
       const found = replies(args.channel, args.ts).filter((m) => +m.ts > +(args.oldest ?? 0));
-      return page("messages", found.map((m) => listed(m, args)), args, [listed(first, args)]);
+      return page(
+        "messages",
+        found.map((m) => listed(m, args)),
+        args,
+        [listed(first, args)],
+      );
     },
     "chat.postMessage"({ username, icon_emoji, icon_url, unfurl_links, unfurl_media, ...fields }) {
       // A message with a name of its own has no `user`.
@@ -151,7 +169,8 @@ export async function startSlackApi(withoutScopes: string[]) {
     const args: any = await c.req.parseBody();
     for (const field of ["blocks", "metadata", "files"]) if (args[field]) args[field] = JSON.parse(args[field]);
     state.calls.push({ method, args });
-    const answer = (result: object) => c.json({ ok: !("error" in result), ...result }, 200, { "x-oauth-scopes": scopes.join() });
+    const answer = (result: object) =>
+      c.json({ ok: !("error" in result), ...result }, 200, { "x-oauth-scopes": scopes.join() });
 
     const planned = state.planned[method]?.shift();
     if (planned) return planned(c);
@@ -166,7 +185,9 @@ export async function startSlackApi(withoutScopes: string[]) {
     return method === "chat.postMessage" ? faults.answerPost(c, run) : run();
   });
   http.app.post("/upload/:id", async (c) => {
-    state.files.get(c.req.param("id"))!.content = new Uint8Array(await ((await c.req.parseBody()).body as File).arrayBuffer());
+    state.files.get(c.req.param("id"))!.content = new Uint8Array(
+      await ((await c.req.parseBody()).body as File).arrayBuffer(),
+    );
     return c.text("OK");
   });
   http.app.get("/files-pri/:id/:name", (c) =>
