@@ -1,0 +1,57 @@
+import fc from "fast-check";
+import { toString as textOf } from "mdast-util-to-string";
+import { expect, test } from "vitest";
+import { MAX_MARKDOWN_LENGTH, parseMarkdown, spanOf } from "../../core/markdown.ts";
+
+const LINK = "[@dev](mention://agent/dev)";
+const nodesOf = (node): any[] => [node, ...(node.children ?? []).flatMap(nodesOf)];
+const depthOf = (node) => 1 + (node.children ?? []).reduce((deepest, child) => Math.max(deepest, depthOf(child)), 0);
+
+test("reads tables, task lists and strikethrough, and no frontmatter", () => {
+  const types = nodesOf(parseMarkdown("---\na: b\n---\n\n|a|\n|-|\n\n- [x] ~~done~~")).map((node) => node.type);
+  expect(types).toEqual(expect.arrayContaining(["heading", "table", "delete"]));
+});
+
+test("offsets index the text, after a byte order mark, CRLF and emoji too", () => {
+  const before = fc.array(fc.constantFrom("😀", "é", "\r\n", "\ud800", "\0", " ", "a"));
+  fc.assert(
+    fc.property(fc.constantFrom("", "\ufeff"), before, (mark, parts) => {
+      const text = `${mark}a${parts.join("")}a ${LINK}`;
+      const { start, end } = spanOf(nodesOf(parseMarkdown(text)).find((node) => node.type === "link"))!;
+      expect(text.slice(start, end)).toBe(LINK);
+    }),
+    { seed: 1 },
+  );
+});
+
+// Without the limits, the first four take minutes at this size or overflow the stack.
+const n = 100_000;
+test.each([
+  ["quotes", `${">".repeat(4 * n)} word`],
+  ["lists", `${"- 1. ".repeat(n)}word`],
+  ["emphasis", `${"*a ".repeat(n / 5)}word${" a*".repeat(n / 5)}`],
+  ["punctuation in a URL", `http://a.b/${".".repeat(4 * n)}word`],
+  ["brackets", `${"[".repeat(n)}word${"]".repeat(n)}`],
+  ["table cells", `|word${"|a".repeat(5000)}\n|-${"|-".repeat(5000)}`],
+])("thousands of %s give a shallow tree that keeps the text and a later mention", (_name, odd) => {
+  const root = parseMarkdown(`${odd}\n\n${LINK}`);
+  expect(depthOf(root)).toBeLessThan(220);
+  expect(textOf(root).includes("word")).toBe(true);
+  expect(root.children.at(-1)).toMatchObject({ children: [{ url: "mention://agent/dev" }] });
+});
+
+test("a mention past the nesting limit is still in a quote", () => {
+  const root = parseMarkdown(`${">".repeat(500)} ${LINK}`);
+  expect(root.children.map((node) => node.type)).toEqual(["blockquote"]);
+  expect(textOf(root)).toBe(`${">".repeat(400)} @dev`);
+});
+
+test("code that looks like deep nesting is unchanged", () => {
+  const code = `${"> ".repeat(200)}\nhttp://a.b/${"!?.".repeat(200)}`;
+  expect(parseMarkdown(`\`\`\`\n${code}\n\`\`\``).children).toMatchObject([{ value: code }]);
+});
+
+test("text past the size limit is kept as plain text", () => {
+  const root = parseMarkdown(`${"a".repeat(MAX_MARKDOWN_LENGTH)}**end**`);
+  expect(textOf(root.children.at(-1))).toBe("**end**");
+});
