@@ -1,8 +1,10 @@
 import { z } from "zod";
 
+const pathsSchema = z.array(z.string().regex(/^(\/|~\/|~$)/, "must be an absolute path, or start with ~/")).default([]);
+
 export const sandboxSchema = z.union([
   z.boolean(),
   z.strictObject({ wrapper: z.array(z.string()).min(1) }),
-  z.strictObject({ read: z.array(z.string()).default([]), write: z.array(z.string()).default([]) }),
+  z.strictObject({ read: pathsSchema, write: pathsSchema }),
 ]);
 export type SandboxConfig = z.infer<typeof sandboxSchema>;

@@ -4,7 +4,7 @@
  */
 import { randomBytes } from "node:crypto";
 import fs, { type BigIntStats, constants } from "node:fs";
-import { basename, dirname, isAbsolute, join, normalize } from "node:path";
+import { dirname, isAbsolute, join, normalize, resolve } from "node:path";
 import { codeOf, UserError } from "../../core/errors.ts";
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
@@ -15,12 +15,13 @@ export function writeInside(
   root: string,
   path: string,
   content: string | Uint8Array,
-  { mode = 0o644 }: { mode?: number } = {},
+  { mode = 0o644, owner }: { mode?: number; owner?: { uid: number; gid: number } } = {},
 ): void {
   replace(root, path, (draft) => {
     const descriptor = fs.openSync(draft, "wx", mode);
     try {
       fs.writeFileSync(descriptor, content);
+      if (owner && process.getuid?.() === 0) fs.fchownSync(descriptor, owner.uid, owner.gid);
       fs.fchmodSync(descriptor, mode);
     } finally {
       fs.closeSync(descriptor);
@@ -80,8 +81,9 @@ export function removeIfEmptyInside(root: string, path: string): void {
   if (listInside(root, path).length === 0) atEntry(root, path, fs.rmdirSync);
 }
 
-export function renameInside(root: string, path: string, newName: string): void {
-  atEntry(root, path, (entry) => fs.renameSync(entry, join(dirname(entry), basename(newName))));
+/** `destination` is a new name in the same folder, or a trusted absolute path. */
+export function renameInside(root: string, path: string, destination: string): void {
+  atEntry(root, path, (entry) => fs.renameSync(entry, resolve(dirname(entry), destination)));
 }
 
 function replace(root: string, path: string, create: (draft: string) => void): void {

@@ -1,0 +1,133 @@
+import { resolve } from "node:path";
+import pLimit from "p-limit";
+import { UserError } from "../../core/errors.ts";
+import type { RunRoutes } from "../../core/protocol/api.ts";
+import type { Claim, PullRequestHead } from "../../core/protocol/claim.ts";
+import { findRepo, sameRepo } from "../../core/repo-urls.ts";
+import { isWithin } from "../sandbox/paths.ts";
+import type { Checkout, Environment } from "../workdirs/environments.ts";
+import type { WorkHost } from "../workdirs/host.ts";
+import type { LocalDirectory } from "../workdirs/run-sandbox.ts";
+import { unlessAborted } from "../workdirs/unless-aborted.ts";
+import { branchName } from "./branch-name.ts";
+import { checkOut, findCheckout } from "./checkout.ts";
+import { checkoutFolder } from "./checkout-folder.ts";
+import type { CheckoutGit } from "./checkout-git.ts";
+import { openPull } from "./open-pull.ts";
+import { type PushRequest, pushCheckout } from "./push.ts";
+import { REFRESH_MS } from "./repo-caches.ts";
+import { addWorktree } from "./worktree.ts";
+
+export type RunRoute<Name extends Exclude<keyof RunRoutes, `GET ${string}`>> = (
+  given: RunRoutes[Name]["takes"],
+) => Promise<RunRoutes[Name]["gives"]>;
+
+/** A project's repositories, for one run. */
+export interface RunRepos {
+  /** Readies the first repository. Gives what the agent should be told, if all is not as it would expect. */
+  start(): Promise<string | undefined>;
+  list(): Checkout[];
+  /** The checkout that a folder is in, or the only one. */
+  at(cwd: string): Checkout;
+  checkout: RunRoute<"POST /run/repo/checkout">;
+  push: RunRoute<"POST /run/repo/push">;
+  openPull: RunRoute<"POST /run/pr/open">;
+}
+
+interface RunOptions {
+  claim: Claim;
+  environment: Environment;
+  local?: LocalDirectory;
+  git: CheckoutGit;
+  signal: AbortSignal;
+}
+
+export function runRepos({ caches, call }: WorkHost, { claim, environment, local, git, signal }: RunOptions): RunRepos {
+  const { run, project } = claim;
+  const { record } = environment;
+  const repos = project?.repos ?? [];
+  const ownBranch = branchName(project?.branch ?? "", { agent: claim.agent.name, queueKey: claim.queueKey });
+  const oneAtATime = pLimit(1);
+  let localCheckout: Checkout | undefined;
+
+  const pullIn = (url: string): PullRequestHead | undefined =>
+    claim.thread.pull && sameRepo(claim.thread.pull.repo, url) ? claim.thread.pull : undefined;
+  const branchIn = (url: string): string => {
+    const pull = pullIn(url);
+    return pull && !pull.fork ? pull.branch : ownBranch;
+  };
+  const list = (): Checkout[] => [
+    ...(localCheckout ? [localCheckout] : []),
+    ...repos.flatMap((url) => findCheckout(environment, url) ?? []),
+  ];
+
+  const update = async (url: string, { fetch, ref }: { fetch: boolean; ref?: string }): ReturnType<typeof checkOut> => {
+    const cache = await caches.open(url);
+    const pull = pullIn(url);
+    const lacksBranch = claim.branches.some(
+      (one) => sameRepo(one.repo, url) && !cache.refs.has(`refs/heads/${one.branch}`),
+    );
+    const mustFetch = fetch || pull || lacksBranch;
+    await unlessAborted(
+      mustFetch ? cache.fetch({ run, also: pull?.fetchRef }) : cache.freshen(2 * REFRESH_MS, run),
+      signal,
+    );
+    const base = url === repos[0] || cache.refs.has(`refs/heads/${project?.base}`) ? project?.base : undefined;
+    const folder = checkoutFolder(repos, url);
+    return checkOut({ environment, git, cache, folder, branch: branchIn(url), base, pull, ref });
+  };
+
+  const startLocal = async ({ path: directory, use }: LocalDirectory): Promise<undefined> => {
+    const options = { directory, branch: ownBranch, base: project?.base };
+    const path = use === "worktree" ? await addWorktree(environment, git, options) : directory;
+    const earlier = record.checkouts.find((checkout) => checkout.path === path);
+    localCheckout = { pushed: [], ...earlier, repo: repos[0] ?? directory, path, branch: ownBranch, directory };
+    record.checkouts = [...record.checkouts.filter((checkout) => checkout !== earlier), localCheckout];
+  };
+
+  const at = (cwd: string): Checkout => {
+    const all = list();
+    const found = all.find(({ path }) => isWithin(resolve(cwd), path)) ?? (all.length === 1 ? all[0] : undefined);
+    if (found) return found;
+    if (all.length === 0) throw new UserError("Nothing is checked out. Run `crewline repo checkout URL` first.");
+    throw new UserError(`Run this inside one of the checkouts: ${all.map(({ path }) => path).join(", ")}.`);
+  };
+
+  const pushRequest = async (cwd: string): Promise<PushRequest> => {
+    const checkout = at(cwd);
+    if (repos.length === 0) throw new UserError("The project lists no repository to push to. Add one under `repos`.");
+    const branch = branchIn(checkout.repo);
+    return { claim, environment, checkout, branch, cache: await caches.open(checkout.repo), git, call, signal };
+  };
+
+  return {
+    list,
+    at,
+    async start() {
+      if (local) return startLocal(local);
+      const url = repos.find(pullIn) ?? repos[0];
+      if (!url) return undefined;
+      // People push to a pull request between runs, and ask about what they pushed. Other follow-ups need no git.
+      if (!pullIn(url) && findCheckout(environment, url)?.branch === ownBranch) return undefined;
+      try {
+        return (await update(url, { fetch: false })).behind;
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        return `The checkout of ${url} could not be made or updated, which you must say in your reply. ${error.message}`;
+      }
+    },
+    checkout: ({ url: spelling, ref }) =>
+      oneAtATime(async () => {
+        const url = findRepo(repos, spelling);
+        if (!url) {
+          const choice =
+            repos.length > 0 ? `Choose one of: ${repos.join(", ")}.` : "List them under the project's `repos`.";
+          throw new UserError(`${spelling} is not a repository of this thread's project. ${choice}`, { status: 403 });
+        }
+        if (localCheckout?.repo === url && ref === undefined) return { path: localCheckout.path, branch: ownBranch };
+        return { path: (await update(url, { fetch: true, ref })).checkout.path, branch: branchIn(url) };
+      }),
+    push: ({ cwd }) => oneAtATime(async () => pushCheckout(await pushRequest(cwd))),
+    openPull: ({ cwd, ...given }) => oneAtATime(async () => openPull(await pushRequest(cwd), given)),
+  };
+}

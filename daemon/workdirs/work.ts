@@ -1,0 +1,136 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { UserError } from "../../core/errors.ts";
+import type { Claim, ClaimedProject } from "../../core/protocol/claim.ts";
+import { checkoutGit } from "../repos/checkout-git.ts";
+import { type RunRepos, type RunRoute, runRepos } from "../repos/run-repos.ts";
+import { isWithin } from "../sandbox/paths.ts";
+import type { Environment } from "./environments.ts";
+import type { WorkHost } from "./host.ts";
+import type { Injector } from "./injector.ts";
+import { lockDirectory } from "./local-directory.ts";
+import { injectIntoDirectory, restoreDirectory } from "./local-files.ts";
+import { digest } from "./records.ts";
+import { localDirectoryOf, sandboxFor } from "./run-sandbox.ts";
+import { runSetup } from "./setup.ts";
+
+export interface WorkRequest {
+  claim: Claim;
+  environment: Environment;
+  /** The child's variables. The project's `setup` gets them too. */
+  env: Record<string, string>;
+  /** Stops the preparation. */
+  signal: AbortSignal;
+  /** Called if the run must wait for a local directory. */
+  onWaiting(): void;
+}
+
+/** What one run stands on, from its start until `end`. */
+export interface Work extends Pick<RunRepos, "checkout" | "push" | "openPull"> {
+  cwd: string;
+  files: Injector;
+  /** To add to the child's variables. */
+  env: Record<string, string>;
+  /** False where a process must not outlive this run: it has the run's services, or sits in a local directory. */
+  keepsProcess: boolean;
+  checkouts: { repo: string; path: string; branch: string }[];
+  /** For the prompt: what went wrong in the preparation without stopping the run. */
+  notes: string[];
+  setup: RunRoute<"POST /run/repo/setup">;
+  /** Never rejects. Call it once the agent's processes have ended. */
+  end(): Promise<void>;
+}
+
+export async function beginWork(host: WorkHost, request: WorkRequest): Promise<Work> {
+  const ended = new AbortController();
+  const endings: (() => unknown)[] = [];
+  const end = async (): Promise<void> => {
+    ended.abort(new UserError("The run has ended."));
+    for (const ending of endings.splice(0).reverse()) {
+      try {
+        await ending();
+      } catch (error) {
+        host.log.error({ err: error, run: request.claim.run }, "could not clean up after a run");
+      }
+    }
+  };
+  const abort = (): void => ended.abort(request.signal.reason);
+  request.signal.throwIfAborted();
+  request.signal.addEventListener("abort", abort);
+  try {
+    return { ...(await prepare(host, request, ended.signal, (ending) => endings.push(ending))), end };
+  } catch (error) {
+    await end();
+    throw error;
+  } finally {
+    request.signal.removeEventListener("abort", abort);
+  }
+}
+
+export function gitIdentity(agent: string, project?: ClaimedProject): Record<string, string> {
+  const { name, email } = project?.commit_identity ?? {
+    name: `${agent} (Crewline)`,
+    email: `${agent}@crewline.invalid`,
+  };
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+}
+
+async function prepare(
+  host: WorkHost,
+  { claim, environment, env: childEnv, onWaiting }: WorkRequest,
+  signal: AbortSignal,
+  atEnd: (ending: () => unknown) => void,
+): Promise<Omit<Work, "end">> {
+  const { agent, project } = claim;
+  const scope = { environment, agent, project, fork: claim.thread.pull?.fork, leader: claim.role === "leader" };
+  const local = localDirectoryOf(host, scope);
+  Object.assign(environment.record, { spare: false, sandbox: agent.sandbox });
+  environment.save();
+
+  let { workdir: cwd, files } = environment;
+  if (local?.use === "in_place") {
+    atEnd(await lockDirectory(local.path, signal, onWaiting));
+    const journal = join(host.directory, "local", digest(local.path));
+    restoreDirectory(journal);
+    atEnd(() => restoreDirectory(journal));
+    cwd = local.path;
+    files = injectIntoDirectory(cwd, journal, environment);
+  }
+
+  const env = gitIdentity(agent.name, project);
+  const services = scope.fork ? undefined : project?.services;
+  if (services) {
+    const { variables, stop } = await host.services.start(services, signal);
+    atEnd(stop);
+    Object.assign(env, variables);
+  }
+
+  const sandbox = sandboxFor(host, { ...scope, cwd, env: { ...childEnv, ...env } });
+  atEnd(sandbox.close);
+  const { launch } = sandbox;
+  const repos = runRepos(host, { claim, environment, local, git: checkoutGit(launch, signal), signal });
+  const notes = [await repos.start()];
+  if (local?.use === "look") notes.push(`The project's files are in ${local.path}. As the leader, only read them.`);
+
+  const setup: Work["setup"] = async (given) => {
+    if (!project?.setup) throw new UserError("This project has no `setup` command. Install what you need yourself.");
+    const folder = project.repos.length > 0 || local ? repos.at(given.cwd).path : cwd;
+    const root = isWithin(folder, environment.workdir) ? environment.workdir : folder;
+    return runSetup({ command: project.setup, cwd: root, folder, environment, launch, signal });
+  };
+  const wereSetUp = project?.setup && local?.use !== "look" ? Object.keys(environment.record.setups) : [];
+  for (const folder of wereSetUp.filter((path) => existsSync(path))) {
+    await setup({ cwd: folder }).catch((error) => {
+      if (!(error instanceof UserError)) throw error;
+      notes.push(error.message);
+    });
+  }
+  signal.throwIfAborted();
+
+  return {
+    ...{ cwd, files, env, setup, checkout: repos.checkout, push: repos.push, openPull: repos.openPull },
+    keepsProcess: !services && !local,
+    checkouts: repos.list().map(({ repo, path, branch = "" }) => ({ repo, path, branch })),
+    notes: notes.filter((note) => note !== undefined),
+  };
+}
