@@ -5,8 +5,8 @@ import type { Self } from "./login.ts";
 /** A mention, channel or link. Slack has escaped every other angle bracket. */
 const TOKEN = /<([^<>|\n]+)(?:\|([^<>]*))?>/g;
 const EMPHASIS = /(?<![\p{L}\p{N}*~\\/])([*~])(?![\s*~])([^*~\n]+)(?<!\s)\1(?![\p{L}\p{N}*~])/gu;
-/** Each would change the meaning of the Markdown link that follows it. */
-const BEFORE_LINK = /(?<=[\\\]])(?=<)/g;
+/** In Slack a backslash escapes nothing. */
+const BACKSLASHES = /(?<!\\)\\+(?=<|&lt;)/g;
 /** Where Markdown would see an HTML block, comment or attribute, and hide the mentions in it. `Vec<T>` stays. */
 const HTML_START = /&lt;(?:(?<=^[\s>*+\d.)-]*&lt;)|(?=[!?]|[\w-]+\s))/gm;
 const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">" };
@@ -15,8 +15,8 @@ const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">
 export function mrkdwnToMarkdown(mrkdwn: string, self: Self): string {
   let text = chatToMarkdown(mrkdwn.replace(/^&gt;/gm, ">"));
   text = replaceOutsideCode(text, EMPHASIS, ([, mark = "", words]) => `${mark}${mark}${words}${mark}${mark}`);
+  text = replaceOutsideCode(text, BACKSLASHES, ([run]) => run + run);
   text = replaceOutsideCode(text, HTML_START, () => "\\&lt;");
-  text = replaceOutsideCode(text, BEFORE_LINK, () => " ");
   text = replaceOutsideCode(text, TOKEN, ([, target = "", label]) => tokenToMarkdown(target, label, self));
   return text
     .replace(TOKEN, (_token, target: string, label?: string) => label || target)
