@@ -10,6 +10,9 @@ const MAX_MARKER_COLUMN = 100;
 /** Emphasis inside more levels of emphasis than this is dropped, and its content kept. */
 const MAX_EMPHASIS_DEPTH = 16;
 
+/** No bare URL or email address starts further into a word than this. */
+const LONG_WORD = 256;
+
 /** The parser is quadratic in runs of these, so past a limit it sees a noncharacter in their place. */
 const HIDEABLE = ">-+*.)!\"',:;?_~]";
 const FIRST_STAND_IN = 0xfdd0;
@@ -38,9 +41,18 @@ export function spanOf(node: Nodes): { start: number; end: number } | undefined 
 function hideCostlySyntax(text: string): string {
   return text
     .replace(new RegExp(`^[ \\t>*+.)\\d-]{${MAX_MARKER_COLUMN + 1},}`, "gm"), hideDeepMarker)
-    .replace(/(?:https?:\/\/|www\.)\S{256,}/gi, (url) =>
-      url.replace(/(?:[!"')*,.:;?_~\]]|&[a-z]+;){32}/gi, (run) => hideAt(run, run.length - 1)),
-    );
+    .replace(/[^ \t\r\n]+/g, (word) => (word.length > LONG_WORD ? hideAddressSyntax(word) : word));
+}
+
+/** From each place where a bare URL or email address may start or end, the parser scans the rest of the word. */
+function hideAddressSyntax(word: string): string {
+  const hideLast = (run: string): string => hideAt(run, run.length - 1);
+  const tail = word
+    .slice(LONG_WORD)
+    .replace(/https?:|www\./gi, hideLast)
+    .replace(/[\w.+-]{128}/g, (run) => run.replace(/[._]/, hideLast));
+  const hasUrl = /https?:|www\./i.test(word);
+  return word.slice(0, LONG_WORD) + (hasUrl ? tail.replace(/(?:[!"')*,.:;?_~\]]|&[a-z]+;){32}/gi, hideLast) : tail);
 }
 
 function hideDeepMarker(prefix: string): string {

@@ -24,13 +24,15 @@ test("offsets index the text, after a byte order mark, CRLF and emoji too", () =
   );
 });
 
-// Without the limits, the first four take minutes at this size or overflow the stack.
+// Without the limits, most of these take minutes at this size or overflow the stack.
 const n = 100_000;
 test.each([
   ["quotes", `${">".repeat(4 * n)} word`],
   ["lists", `${"- 1. ".repeat(n)}word`],
   ["emphasis", `${"*a ".repeat(n / 5)}word${" a*".repeat(n / 5)}`],
   ["punctuation in a URL", `http://a.b/${".".repeat(4 * n)}word`],
+  ["URLs in one word", `${"*http://".repeat(n / 2)}word`],
+  ["starts of an email address", `${"._".repeat(2 * n)}word`],
   ["brackets", `${"[".repeat(n)}word${"]".repeat(n)}`],
   ["table cells", `|word${"|a".repeat(5000)}\n|-${"|-".repeat(5000)}`],
 ])("thousands of %s give a shallow tree that keeps the text and a later mention", (_name, odd) => {
