@@ -7,14 +7,11 @@ export interface Shot extends Invocation {
   stdin: string;
   /** Gets stdout as it comes. Throwing ends the program and fails the turn. */
   read(text: string): void;
-  result(exit: Exit): TurnResult | Promise<TurnResult>;
+  result(exit: Exit): TurnResult;
 }
 
 /** Launches only in `turn`, because such a program may set to work without waiting for its prompt. */
-export function oneShot(
-  spec: ProviderSpec,
-  plan: (prompt: string, observer: TurnObserver) => Shot | Promise<Shot>,
-): ProviderProcess {
+export function oneShot(spec: ProviderSpec, plan: (prompt: string, observer: TurnObserver) => Shot): ProviderProcess {
   let alive = true;
   let closed = false;
   let starting: Promise<Program> | undefined;
@@ -22,11 +19,12 @@ export function oneShot(
   async function stop(): Promise<void> {
     const program = await starting?.catch(() => undefined);
     await program?.child.kill();
+    await program?.ended;
   }
 
   async function run(prompt: string, observer: TurnObserver): Promise<TurnResult> {
-    const shot = await plan(prompt, observer);
     if (closed) return failed("error", "The run was stopped before its program started.");
+    const shot = plan(prompt, observer);
     let refusal: unknown;
     starting = startProgram(spec, shot, (text) => {
       if (refusal) return;

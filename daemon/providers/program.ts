@@ -2,13 +2,15 @@ import { finished } from "node:stream/promises";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Child, ProviderSpec } from "./provider.ts";
 
-const STDERR_KEPT = 4000;
+const STDERR_KEPT = 2000;
 /** Only reached when a process that could not be ended still holds the pipes. */
 const DRAIN_MS = 2000;
 
 export interface Invocation {
   command: string[];
   env?: Record<string, string>;
+  /** Runs when the program has ended, or could not start. */
+  cleanUp?(): void;
 }
 
 export interface Exit {
@@ -30,7 +32,17 @@ export async function startProgram(
   invocation: Invocation,
   onOutput: (text: string) => void,
 ): Promise<Program> {
-  const child = await spec.launch(invocation.command, { env: invocation.env });
+  const cleanUp = (): void => {
+    try {
+      invocation.cleanUp?.();
+    } catch (error) {
+      spec.log.warn({ err: error }, "Could not remove a provider's settings");
+    }
+  };
+  const child = await spec.launch(invocation.command, { env: invocation.env }).catch((error: unknown) => {
+    cleanUp();
+    throw error;
+  });
   let stderr = "";
   // A program may exit without reading its input; its exit says how it went.
   child.stdin.on("error", () => {});
@@ -43,6 +55,7 @@ export async function startProgram(
     await child.kill();
     await Promise.race([drained, delay(DRAIN_MS, undefined, { ref: false })]);
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+    cleanUp();
     return { ...exit, stderr: endOf(stderr) };
   });
   return { child, ended };

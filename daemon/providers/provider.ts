@@ -72,11 +72,14 @@ export class RunFailure extends Error {
 export interface ProviderProcess {
   /** Sends one prompt and resolves when the agent has finished with it. */
   turn(prompt: string, observer: TurnObserver): Promise<TurnResult>;
-  /** Adds text to the turn in progress. False if it was not taken. Unset where the CLI cannot do it. */
+  /**
+   * Adds text to the turn in progress. Resolves when the model gets it, which is after any tool call in progress, or
+   * with false when the turn ends without it. Unset where the CLI cannot do it.
+   */
   steer?(text: string): Promise<boolean>;
   /** Answers an `onApproval`. Unset where the CLI cannot ask. */
   answer?(id: string, approved: boolean): void;
-  /** Whether it can take another turn. */
+  /** Whether it can take another turn. One that did not complete is its last. */
   readonly alive: boolean;
   /** Ends the process, and with it any turn in progress, within 3 s. */
   close(): Promise<void>;
@@ -87,7 +90,7 @@ export interface TurnObserver {
   /** The provider showed a sign of life that makes no event, such as part of a streamed block. */
   onActivity(): void;
   onSession(session: string): void;
-  /** The provider waits for `answer` before it uses a tool. Unset: every tool is allowed. */
+  /** The provider waits for `answer` before it uses a tool. Unset: every tool is allowed. A shell's `input` is its command. */
   onApproval?(request: { id: string; tool: string; input: string }): void;
 }
 

@@ -1,0 +1,78 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { removeInside, writeInside } from "../workdirs/safe-files.ts";
+import type { Invocation } from "./program.ts";
+import type { Provider, ProviderSpec } from "./provider.ts";
+
+/** What differs between CLIs that speak one protocol. */
+export interface Cli extends Omit<Provider, "start" | "longLived"> {
+  /** Its name in messages. */
+  title: string;
+  /** Completes "On the host, …". */
+  howToLogIn: string;
+  setUp(spec: ProviderSpec): Setup;
+}
+
+export interface Setup {
+  args: string[];
+  env?: Record<string, string>;
+  /** Written into the private home for as long as the process lives. Without content, the file must be absent. */
+  homeFiles?: Record<string, FileContent | undefined>;
+}
+
+/** An object is written as JSON. */
+type FileContent = string | object;
+
+/** The keys of model vendors, for CLIs that can use any of them. */
+export const MODEL_KEYS: string[] = [
+  "ANTHROPIC_API_KEY",
+  "ANTHROPIC_BASE_URL",
+  "OPENAI_API_KEY",
+  "OPENAI_BASE_URL",
+  "GEMINI_API_KEY",
+  "GOOGLE_GENERATIVE_AI_API_KEY",
+  "OPENROUTER_API_KEY",
+  "DEEPSEEK_API_KEY",
+  "GROQ_API_KEY",
+  "MISTRAL_API_KEY",
+  "XAI_API_KEY",
+];
+
+/** A process that ends late must not remove the files of the next one in its home. */
+const latestSetups = new Map<string, Setup>();
+
+export function invocationOf(cli: Cli, spec: ProviderSpec): Invocation {
+  const setup = cli.setUp(spec);
+  const files = Object.entries(setup.homeFiles ?? {});
+  for (const [path, content] of files) {
+    if (content === undefined) removeInside(spec.home, path);
+    else writeInside(spec.home, path, textOf(content), { mode: 0o600 });
+  }
+  latestSetups.set(spec.home, setup);
+  const program = spec.agent.command ?? (cli.executable ? [cli.executable] : []);
+  return {
+    command: [...program, ...setup.args, ...spec.agent.args],
+    env: setup.env,
+    cleanUp() {
+      if (latestSetups.get(spec.home) !== setup) return;
+      latestSetups.delete(spec.home);
+      for (const [path] of files) removeInside(spec.home, path);
+    },
+  };
+}
+
+/** Writes a file that the process can read but not change, and gives its path. */
+export function runtimeFile(spec: ProviderSpec, name: string, content: FileContent): string {
+  const path = join(spec.runtimeDirectory, name);
+  writeFileSync(path, textOf(content), { mode: 0o600 });
+  return path;
+}
+
+/** A flag and its value, or nothing where there is no value. */
+export function option(flag: string, value: string | undefined): string[] {
+  return value === undefined ? [] : [flag, value];
+}
+
+function textOf(content: FileContent): string {
+  return typeof content === "string" ? content : JSON.stringify(content);
+}

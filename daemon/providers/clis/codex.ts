@@ -1,0 +1,64 @@
+import { join } from "node:path";
+import { stringify } from "smol-toml";
+import type { Setup } from "../cli.ts";
+import type { CodexCli } from "../drivers/codex.ts";
+import { hostFile, hostSettings, omit, section } from "../host-settings.ts";
+import { commonFormat, inheritedServers, ownServers } from "../mcp-servers.ts";
+import type { ProviderMcpServer, ProviderSpec } from "../provider.ts";
+
+const LOGIN_FILE = ".codex/auth.json";
+const EFFORTS = { off: "none", low: "low", medium: "medium", high: "high", max: "xhigh" };
+/** These name the user's own folders and programs, or would hide `crewline`'s variables from commands. */
+const LEFT_OUT = ["projects", "notify", "hooks", "sqlite_home", "log_dir", "shell_environment_policy"];
+
+export const codex: CodexCli = {
+  title: "Codex",
+  executable: "codex",
+  briefFile: "AGENTS.md",
+  skillFolder: { under: "home", path: ".codex/skills" },
+  loginVariables: ["OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_API_KEY", "AZURE_OPENAI_API_KEY"],
+  loginFiles: [LOGIN_FILE],
+  howToLogIn: "run `codex login`, or set OPENAI_API_KEY for the daemon",
+  setUp,
+  apiKey,
+};
+
+function setUp(spec: ProviderSpec): Setup {
+  const { thinking, inherit_mcp } = spec.agent;
+  const host = hostSettings(spec, ".codex/config.toml");
+  const config = {
+    openai_base_url: spec.env.OPENAI_BASE_URL,
+    ...omit(host, LEFT_OUT),
+    ...(thinking && { model_reasoning_effort: EFFORTS[thinking] }),
+    check_for_update_on_startup: false,
+    cli_auth_credentials_store: apiKey(spec) ? "ephemeral" : "file",
+    // A login shell would reset PATH, and lose `crewline`.
+    allow_login_shell: false,
+    shell_environment_policy: { ignore_default_excludes: true },
+    features: {
+      ...section(host.features),
+      multi_agent: false,
+      multi_agent_v2: false,
+      memories: false,
+      // A goal would start turns outside any run.
+      goals: false,
+      // Both bring MCP servers of their own.
+      ...(!inherit_mcp && { apps: false, plugins: false }),
+    },
+    mcp_servers: { ...inheritedServers(spec, host.mcp_servers), ...ownServers(spec, codexFormat) },
+  };
+  return {
+    args: ["app-server"],
+    env: { CODEX_HOME: join(spec.home, ".codex") },
+    homeFiles: { ".codex/config.toml": stringify(config, { numbersAsFloat: true }) },
+  };
+}
+
+/** The app server does not read a key from its environment. */
+function apiKey(spec: ProviderSpec): string | undefined {
+  return spec.env.CODEX_API_KEY ?? (hostFile(spec, LOGIN_FILE) === undefined ? spec.env.OPENAI_API_KEY : undefined);
+}
+
+function codexFormat(server: ProviderMcpServer): object {
+  return "url" in server ? { url: server.url, http_headers: server.headers } : commonFormat(server);
+}

@@ -1,0 +1,59 @@
+import { readFileSync } from "node:fs";
+import { extname, join } from "node:path";
+import { parse as parseDotenv } from "dotenv";
+import JSON5 from "json5";
+import { parse as parseToml } from "smol-toml";
+import { parse as parseYaml } from "yaml";
+import { z } from "zod";
+import { codeOf, messageOf, UserError } from "../../core/errors.ts";
+import type { ProviderSpec } from "./provider.ts";
+
+export type Settings = Record<string, unknown>;
+
+const settingsSchema = z.record(z.string(), z.unknown()).catch(() => ({}));
+const PARSERS: Record<string, (text: string) => unknown> = {
+  ".toml": (text) => parseToml(text, { integersAsBigInt: true }),
+  ".yaml": parseYaml,
+};
+
+/** One of the user's own settings files, by its path in their home; empty if they have none. */
+export function hostSettings(spec: ProviderSpec, path: string): Settings {
+  const text = hostFile(spec, path);
+  try {
+    return section(text?.trim() && (PARSERS[extname(path)] ?? JSON5.parse)(text));
+  } catch (error) {
+    // Later lines of a parser's message quote the file, which may hold keys.
+    const cause = messageOf(error).split("\n")[0];
+    throw new UserError(`~/${path} on the host is not valid (${cause}). Correct it, then ask again.`);
+  }
+}
+
+export function hostFile(spec: ProviderSpec, path: string): string | undefined {
+  try {
+    return new TextDecoder().decode(readFileSync(join(spec.hostHome, path)));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+/** Those of `names` that a CLI's own `.env` file adds to the environment. The rest may be chat or tracker tokens. */
+export function hostVariables(spec: ProviderSpec, path: string, names: string[]): Record<string, string> {
+  const isListed = (name: string): boolean =>
+    names.some((listed) => (listed.endsWith("*") ? name.startsWith(listed.slice(0, -1)) : name === listed));
+  const variables = Object.entries(parseDotenv(hostFile(spec, path) ?? ""));
+  return Object.fromEntries(variables.filter(([name]) => isListed(name) && !(name in spec.env)));
+}
+
+/** A nested table of settings; empty if the value is anything else. */
+export function section(value: unknown): Settings {
+  return settingsSchema.parse(value);
+}
+
+export function pick(settings: Settings, keys: string[]): Settings {
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => keys.includes(key)));
+}
+
+export function omit(settings: Settings, keys: string[]): Settings {
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => !keys.includes(key)));
+}
