@@ -3,8 +3,8 @@ import pLimit from "p-limit";
 import { UserError } from "../../core/errors.ts";
 import type { RunRoutes } from "../../core/protocol/api.ts";
 import type { Claim, PullRequestHead } from "../../core/protocol/claim.ts";
-import { findRepo, sameRepo } from "../../core/repo-urls.ts";
-import { isWithin } from "../sandbox/paths.ts";
+import { findRepo, repoIdentity, sameRepo } from "../../core/repo-urls.ts";
+import { isWithin, realPathOf } from "../sandbox/paths.ts";
 import type { Checkout, Environment } from "../workdirs/environments.ts";
 import type { WorkHost } from "../workdirs/host.ts";
 import type { LocalDirectory } from "../workdirs/run-sandbox.ts";
@@ -96,6 +96,10 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
   const pushRequest = async (cwd: string): Promise<PushRequest> => {
     const checkout = at(cwd);
     if (repos.length === 0) throw new UserError("The project lists no repository to push to. Add one under `repos`.");
+    // Git would run outside the sandbox on a repository that the agent can write.
+    if (local && isWithin(realPathOf(repoIdentity(checkout.repo) ?? "") ?? "/", local.path)) {
+      throw new UserError(`Your commits are in ${local.path} already. There is nowhere else to push them.`);
+    }
     const branch = branchIn(checkout.repo);
     return { claim, environment, checkout, branch, cache: await caches.open(checkout.repo), git, call, signal };
   };

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { SandboxConfig } from "../../core/config/sandbox.ts";
 import { RunFailure } from "../providers/provider.ts";
-import { linkInside, statInside, writeInside } from "../workdirs/safe-files.ts";
+import { linkInside, removeInside, statInside, writeInside } from "../workdirs/safe-files.ts";
 import { findBubblewrap, ISOLATION } from "./bubblewrap.ts";
 import { mountArguments, type View } from "./mounts.ts";
 import { expandHome, realPathOf } from "./paths.ts";
@@ -37,7 +37,7 @@ export async function invocationOf(
 ): Promise<Invocation> {
   const { config, host, cwd } = spec;
   const path = env.PATH ?? host.path;
-  const logins = (spec.loginFiles ?? []).filter((file) => existsSync(join(host.home, file)));
+  const logins = presentLogins(spec);
   const program = findProgram(name, path, cwd);
 
   if (typeof config === "object" && "wrapper" in config) {
@@ -91,6 +91,15 @@ function viewFor({ view, config, host, command = [] }: SandboxSpec, program: str
     ...argumentPaths(command.slice(1), search),
   ];
   return { ...view, read, write };
+}
+
+function presentLogins({ host, env, loginFiles = [] }: SandboxSpec): string[] {
+  const present = loginFiles.filter((file) => existsSync(join(host.home, file)));
+  // After the user logs out, an earlier launch's mount point would pass for a broken login.
+  for (const file of loginFiles) {
+    if (!present.includes(file) && statInside(env.HOME, file)?.size === 0n) removeInside(env.HOME, file);
+  }
+  return present;
 }
 
 function shareLogin({ host, env }: SandboxSpec, file: string): string[] {

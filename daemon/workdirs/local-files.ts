@@ -11,6 +11,7 @@ import { readInside, readLinkInside, removeInside, statInside, writeInside } fro
 
 const visitSchema = z.object({
   directory: z.string(),
+  environment: z.string(),
   brief: z.object({ path: z.string(), existed: z.boolean(), inserted: z.string(), replaced: z.string() }).optional(),
 });
 type Visit = z.infer<typeof visitSchema>;
@@ -18,7 +19,7 @@ type Visit = z.infer<typeof visitSchema>;
 /** An injector for a user's directory. All that `restoreDirectory` needs is on disk in `journal` before any change. */
 export function injectIntoDirectory(directory: string, journal: string, environment: Environment): Injector {
   mkdirSync(journal, { recursive: true, mode: 0o700 });
-  const visit: Visit = { directory };
+  const visit: Visit = { directory, environment: environment.id };
   const save = (): void => writeRecord(join(journal, "visit.json"), visit, { durable: true });
   save();
   const cwd = openInjectedFiles(directory, join(journal, "manifest.json"), { usersFolder: true });
@@ -64,7 +65,7 @@ export function injectIntoDirectory(directory: string, journal: string, environm
 }
 
 /** Takes out all that a journal lists, after a run or a crash. Safe to repeat. */
-export function restoreDirectory(journal: string): void {
+export function restoreDirectory(journal: string): Visit | undefined {
   const visit = readRecord(join(journal, "visit.json"), visitSchema);
   if (visit) {
     restoreBrief(visit);
@@ -72,6 +73,7 @@ export function restoreDirectory(journal: string): void {
     for (const group of files.groups()) files.put(group, []);
   }
   rmSync(journal, { recursive: true, force: true });
+  return visit;
 }
 
 function restoreBrief({ directory, brief }: Visit): void {

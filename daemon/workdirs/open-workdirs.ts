@@ -15,8 +15,8 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { collectGarbage } from "./collect-garbage.ts";
 import { type Environment, openEnvironments } from "./environments.ts";
 import type { BotCall, HostSettings, WorkHost } from "./host.ts";
-import { restoreDirectory } from "./local-files.ts";
-import { digest, namesIn } from "./records.ts";
+import { leaveAllDirectories } from "./local-visits.ts";
+import { digest } from "./records.ts";
 import { type SandboxRequest, sandboxFor } from "./run-sandbox.ts";
 import { openServices } from "./services.ts";
 import { openTrash } from "./trash.ts";
@@ -59,13 +59,7 @@ export async function openWorkdirs(options: Options): Promise<Workdirs> {
   const host = openHost(options);
   const { log } = host;
   await endTree({ mark: `${host.mark}/` });
-  for (const name of namesIn(join(host.directory, "local"))) {
-    try {
-      restoreDirectory(join(host.directory, "local", name));
-    } catch (error) {
-      log.error({ err: error }, "a local directory could not be restored; the next run there tries again");
-    }
-  }
+  await leaveAllDirectories(host);
 
   const stopping = new AbortController();
   const oneAtATime = pLimit(1);

@@ -1,13 +1,15 @@
 import { mkdirSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { z } from "zod";
+import { UserError } from "../../core/errors.ts";
 import type { ClaimedAgent, ClaimedProject } from "../../core/protocol/claim.ts";
 import type { View } from "../sandbox/mounts.ts";
-import { isWithin, realPathOf } from "../sandbox/paths.ts";
+import { ancestorsOf, isWithin, realPathOf } from "../sandbox/paths.ts";
 import { createSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Environment } from "./environments.ts";
 import type { WorkHost } from "./host.ts";
 import { checkDirectory } from "./local-directory.ts";
-import { digest } from "./records.ts";
+import { digest, readRecord, writeRecord } from "./records.ts";
 import { linkInside, listInside, makeFolderInside, readLinkInside, removeInside, statInside } from "./safe-files.ts";
 
 export interface SandboxRequest {
@@ -17,6 +19,8 @@ export interface SandboxRequest {
   /** The run is on a fork's pull request. */
   fork?: boolean;
   leader?: boolean;
+  /** Unset: the project's. */
+  local?: LocalDirectory;
   cwd?: string;
   env: Record<string, string>;
   loginFiles?: string[];
@@ -36,6 +40,7 @@ export function localDirectoryOf(
 ): LocalDirectory | undefined {
   if (!project?.directory || fork) return undefined;
   const path = checkDirectory(project.directory, { userHome: host.userHome, crewlineHome: host.settings.home });
+  refuseLinkOutOfAnother(host, project.directory, path);
   return { path, use: leader ? "look" : project.worktree ? "worktree" : "in_place" };
 }
 
@@ -52,7 +57,7 @@ export function sandboxFor(host: WorkHost, request: SandboxRequest): Sandbox {
   };
   if (project) view.write.push(...linkCaches(host, environment, project, !fork));
 
-  const local = localDirectoryOf(host, request);
+  const local = request.local ?? localDirectoryOf(host, request);
   if (local) showDirectory(view, local);
   // Hiding part of the project's own directory would look to git as if its files were deleted.
   if (local && isWithin(realPathOf(dirname(configPath)) ?? "/", local.path)) {
@@ -72,6 +77,20 @@ export function sandboxFor(host: WorkHost, request: SandboxRequest): Sandbox {
     command: agent.command,
     loginFiles: request.loginFiles,
   });
+}
+
+/** One project's directory may lie in another's, where an agent could swap it for a link to anywhere. */
+function refuseLinkOutOfAnother(host: WorkHost, configured: string, real: string): void {
+  const record = join(host.directory, "local-directories.json");
+  const known = readRecord(record, z.array(z.string())) ?? [];
+  const above = ancestorsOf(configured).map(realPathOf);
+  const left = known.find((other) => above.includes(other) && !isWithin(real, other));
+  if (left) {
+    throw new UserError(
+      `The project's directory ${configured} links out of ${left}, where agents can write. If ${real} is meant, name it.`,
+    );
+  }
+  if (!known.includes(real)) writeRecord(record, [...known, real]);
 }
 
 /** Each cache is a link in the private home to a folder that the project's runs share. */

@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { UserError } from "../../core/errors.ts";
 import type { Claim, ClaimedProject } from "../../core/protocol/claim.ts";
 import { checkoutGit } from "../repos/checkout-git.ts";
@@ -9,8 +8,7 @@ import type { Environment } from "./environments.ts";
 import type { WorkHost } from "./host.ts";
 import type { Injector } from "./injector.ts";
 import { lockDirectory } from "./local-directory.ts";
-import { injectIntoDirectory, restoreDirectory } from "./local-files.ts";
-import { digest } from "./records.ts";
+import { enterDirectory } from "./local-visits.ts";
 import { localDirectoryOf, sandboxFor } from "./run-sandbox.ts";
 import { runSetup } from "./setup.ts";
 
@@ -90,11 +88,10 @@ async function prepare(
   let { workdir: cwd, files } = environment;
   if (local?.use === "in_place") {
     atEnd(await lockDirectory(local.path, signal, onWaiting));
-    const journal = join(host.directory, "local", digest(local.path));
-    restoreDirectory(journal);
-    atEnd(() => restoreDirectory(journal));
+    const visit = await enterDirectory(host, local.path, environment);
+    atEnd(visit.leave);
     cwd = local.path;
-    files = injectIntoDirectory(cwd, journal, environment);
+    files = visit.files;
   }
 
   const env = gitIdentity(agent.name, project);
