@@ -1,0 +1,80 @@
+import type { ThreadRef } from "../../core/refs.ts";
+import type { ConnectorEvent, PlatformComment } from "../events.ts";
+import { fromComment, fromInlineComment, fromReview } from "./comments.ts";
+import { locate, refOf, refOfUrl } from "./ids.ts";
+import { type Issue, type IssueEvent, isPull, type Review } from "./payloads.ts";
+import type { Readings } from "./repo-feeds.ts";
+import type { Scope } from "./site.ts";
+import { about, assignmentEvents, bodyEvents, changedEvent, isAssigned, relationsEvent } from "./thread-events.ts";
+
+export interface Findings extends Readings {
+  reviews: { pull: Issue; review: Review }[];
+  /** The cursor. */
+  since: string;
+  /** Nothing said before this is answered. */
+  start: string;
+}
+
+/** The events in what a sweep found, in the order in which they happened. */
+export function sweepEvents(scope: Scope, found: Findings): ConnectorEvent[] {
+  const { since, start } = found;
+  // Both lists show a pull request, but only the second with its head.
+  const threads = new Map([...found.issues.items, ...found.pulls.items].map((issue) => [issue.number, issue]));
+  const changed = [
+    ...found.issues.fresh.filter(({ item }) => !(isPull(item) && threads.get(item.number)?.head)),
+    ...found.pulls.fresh,
+  ].map(({ item }) => item);
+
+  function commentEvents(
+    listedUnder: ThreadRef,
+    comment: PlatformComment,
+    editedAt: string,
+    seenBefore: boolean,
+  ): ConnectorEvent[] {
+    const { number } = locate(listedUnder);
+    const issue = threads.get(number);
+    const where = issue ? about(scope, issue, 1) : { thread: refOf(scope.repo, number) };
+    // Not `since`: an inline comment is dated when it was drafted, which may be long before it was submitted.
+    const isNew = comment.createdAt >= start;
+    const events: ConnectorEvent[] = isNew && !seenBefore ? [{ ...where, type: "comment", comment }] : [];
+    if (seenBefore || editedAt > comment.createdAt)
+      events.push({ ...where, type: "comment_edited", comment, editedAt });
+    return events;
+  }
+
+  const events = [
+    ...changed.flatMap((issue) => (issue.created_at >= start ? bodyEvents(scope, issue) : [])),
+    ...found.issueEvents.fresh.flatMap(({ item }) => fromIssueEvent(scope, item, threads)),
+    ...found.reviews.flatMap(({ pull, review }): ConnectorEvent[] => {
+      const comment = fromReview(scope, refOf(scope.repo, pull.number), review);
+      return comment && comment.createdAt >= since ? [{ ...about(scope, pull), type: "comment", comment }] : [];
+    }),
+    ...found.comments.fresh.flatMap(({ item, seenBefore }) =>
+      commentEvents(refOfUrl(item.issue_url), fromComment(scope, item), item.updated_at, seenBefore),
+    ),
+    ...found.inlineComments.fresh.flatMap(({ item, seenBefore }) =>
+      commentEvents(refOfUrl(item.pull_request_url), fromInlineComment(scope, item), item.updated_at, seenBefore),
+    ),
+    ...changed.map((issue) => changedEvent(scope, issue)),
+  ];
+  return events.sort((a, b) => Date.parse(timeOf(a)) - Date.parse(timeOf(b)));
+}
+
+function fromIssueEvent(scope: Scope, record: IssueEvent, threads: Map<number, Issue>): ConnectorEvent[] {
+  if (!record.issue) return [];
+  const issue = threads.get(record.issue.number) ?? record.issue;
+  const { event: action, label, assignee, created_at: at } = record;
+  // On an assignment, `actor` can be the assignee.
+  const actor = record.assigner ?? record.actor;
+  if (/^(?:parent_issue|blocked_by)_/.test(action)) return [relationsEvent(scope, issue, at, actor)];
+  // An assignment that has been taken back must not start a run.
+  return assignmentEvents(scope, issue, { action, label, assignee, actor, at }).filter(
+    (event) => event.type !== "assigned" || isAssigned(scope, issue, event.name),
+  );
+}
+
+function timeOf(event: ConnectorEvent): string {
+  if (event.type === "comment") return event.comment.createdAt;
+  if (event.type === "comment_edited") return event.editedAt;
+  return "at" in event ? event.at : "";
+}
