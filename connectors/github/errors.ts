@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { messageOf } from "../../core/errors.ts";
+import { kindOfStatus } from "../http-status.ts";
 import { PlatformError } from "../platform-error.ts";
 
 const answeredSchema = z.object({
@@ -21,12 +22,12 @@ export function toPlatformError(error: unknown): PlatformError {
 
   const { status, response } = answer;
   const message = `GitHub answered ${status}: ${said}`;
-  if (status >= 500 || status === 408) return new PlatformError("unavailable", message);
-  if (status === 429 || /rate limit|abuse detection|submitted too quickly/i.test(said))
+  const kind = kindOfStatus(status);
+  if (kind === "rate_limited" || (kind === "refused" && /rate limit|abuse detection|too quickly/i.test(said)))
     return new PlatformError("rate_limited", message, { retryAfterMs: waitOf(response.headers) });
-  if (status === 401 || (status === 403 && !/locked|archived|disabled|blocked|restricted|limit/i.test(said)))
-    return new PlatformError("auth", message);
-  return new PlatformError(status === 404 || status === 410 ? "not_found" : "refused", message);
+  // Any other 403 is a missing permission, which the operator can grant.
+  const isFinal = /locked|archived|disabled|restricted|limit/i.test(said);
+  return new PlatformError(status === 403 && !isFinal ? "auth" : kind, message);
 }
 
 export function isKind(error: unknown, ...kinds: PlatformError["kind"][]): error is PlatformError {

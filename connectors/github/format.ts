@@ -19,7 +19,7 @@ const DIALECT: Dialect = {
 };
 
 /** A login after `@`, but not an email address, a team, a scoped package, or a part of a URL or link. */
-const MENTION = /(?<![\w@/\\[.=-])@([a-z\d][\w-]{0,63}(?:\[bot\])?)(?![\w@/-]|\.\w)/gi;
+const MENTION = /(?<![\w@/\\[=])@([a-z\d][\w-]{0,63}(?:\[bot\])?)(?![\w@/-]|\.\w)/gi;
 
 const MARKER = /(?:^|\n)<!-- crewline:([\w-]{1,64}) -->$/;
 

@@ -12,7 +12,7 @@ const text = z
 const account = z.object({ login: z.string(), type: z.string().optional() });
 
 /** GitHub shows a deleted account as `ghost`, and sometimes sends none. */
-export const userSchema = account.nullish().transform((user) => user ?? { login: "ghost" });
+export const userSchema = account.catch({ login: "ghost" });
 export type User = z.infer<typeof account>;
 
 export const labelSchema = z.union([z.string(), z.object({ name: z.string() }).transform(({ name }) => name)]);
@@ -78,7 +78,7 @@ export const issueEventSchema = z.object({
   actor: userSchema,
   assigner: account.nullish(),
   assignee: account.nullish(),
-  label: labelSchema.nullish(),
+  label: labelSchema.nullish().catch(null),
   issue: issueSchema.nullish(),
 });
 export type IssueEvent = z.infer<typeof issueEventSchema>;

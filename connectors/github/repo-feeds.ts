@@ -40,8 +40,9 @@ export function createRepoFeeds(
     let warned = false;
     return (since, signal) =>
       feed(since, signal).catch((error) => {
-        if (!isKind(error, "not_found")) throw error;
-        if (!warned) log.warn(`GitHub has no ${spec.path} list for ${repo}, so only webhooks can report those`);
+        // An older server or a missing permission. A login that is wrong altogether fails the other lists too.
+        if (!isKind(error, "not_found", "auth")) throw error;
+        if (!warned) log.warn(`sweeps of ${repo} leave out ${spec.path}. ${error.message}`);
         warned = true;
         return { items: [], fresh: [], servedAt: 0, keep() {} };
       });
@@ -53,13 +54,13 @@ export function createRepoFeeds(
     timeOf: updatedAt,
     versionOf: ({ body }: { body: string }) => body,
   };
-  const issues = createFeed(api, repo, {
+  const issues = createFeed<Issue>(api, repo, {
     ...ofIssues,
     path: "issues",
     query: (since) => ({ ...NEWEST_FIRST, state: "all", since: toSeconds(since) }),
   });
   const comments = createFeed<Comment>(api, repo, { ...ofComments, path: "issues/comments", schema: commentSchema });
-  const pulls = optionalFeed({
+  const pulls = optionalFeed<Issue>({
     ...ofIssues,
     path: "pulls",
     query: () => ({ ...NEWEST_FIRST, ...SHORT_PAGE, state: "all" }),

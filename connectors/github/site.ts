@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import pLimit from "p-limit";
 import type { GitHubConfig } from "../../core/config/github.ts";
 import { UserError } from "../../core/errors.ts";
 import type { PullRequestHead } from "../../core/protocol/claim.ts";
@@ -51,7 +52,7 @@ export async function openSite(config: GitHubConfig, hosts: Hosts, context: Conn
     return { hosts, account, heads, repo, public: !hidden, cloneUrl: clone_url ?? `${hosts.web}/${repo}.git` };
   }
 
-  for (const repo of config.repos) {
+  await pLimit(8).map(config.repos, async (repo) => {
     const found = await unlessMissing(repositories.forceFetch(repo)).catch((error) => {
       throw isKind(error, "auth") ? new UserError(error.message) : error;
     });
@@ -59,7 +60,7 @@ export async function openSite(config: GitHubConfig, hosts: Hosts, context: Conn
       throw new UserError(`GitHub shows no ${repo}. Correct connectors.github.repos, or ${login.grantAdvice}.`);
     if (found.full_name !== repo)
       throw new UserError(`${repo} has moved to ${found.full_name}. Use the new name in connectors.github.repos.`);
-  }
+  });
   // A repository that is renamed while the bot runs keeps its configured name.
   const scope = async (repo: Repo): Promise<Scope> =>
     scopeOf({ ...(await repositories.forceFetch(repo)), full_name: repo });
