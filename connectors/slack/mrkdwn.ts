@@ -9,6 +9,8 @@ const EMPHASIS = /(?<![\p{L}\p{N}*~\\/])([*~])(?![\s*~])([^*~\n]+)(?<!\s)\1(?![\
 const BACKSLASHES = /(?<!\\)\\+(?=<|&lt;)/g;
 /** Where Markdown would see an HTML block, comment or attribute, and hide the mentions in it. `Vec<T>` stays. */
 const HTML_START = /&lt;(?:(?<=^[\s>*+\d.)-]*&lt;)|(?=[!?]|[\w-]+\s))/gm;
+/** `[urgent]: @Crewline` would be a link's definition, and `[1](@Crewline)` a link. */
+const LINK_TARGET = /\](?=[:(]\s*[^\s<]{0,200}<)/g;
 const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">" };
 
 /** Turns Slack's text into Markdown with mention links. */
@@ -17,6 +19,7 @@ export function mrkdwnToMarkdown(mrkdwn: string, self: Self): string {
   text = replaceOutsideCode(text, EMPHASIS, ([, mark = "", words]) => `${mark}${mark}${words}${mark}${mark}`);
   text = replaceOutsideCode(text, BACKSLASHES, ([run]) => run + run);
   text = replaceOutsideCode(text, HTML_START, () => "\\&lt;");
+  text = replaceOutsideCode(text, LINK_TARGET, () => "]\\");
   text = replaceOutsideCode(text, TOKEN, ([, target = "", label]) => tokenToMarkdown(target, label, self));
   return text
     .replace(TOKEN, (_token, target: string, label?: string) => label || target)

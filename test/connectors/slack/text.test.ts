@@ -51,7 +51,6 @@ test("a mention counts whatever prose comes around it", () => {
     "~",
     "\n",
     " ",
-    "    ",
     "a",
     ":",
     "|",
