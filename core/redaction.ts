@@ -23,9 +23,17 @@ export interface RedactionStream {
   end(): string;
 }
 
-export function createRedactor(initial: Iterable<string | undefined> = []): Redactor {
+/** The secrets from an offset on, ordered by where their matches start. */
+type Find = (text: string, from: number) => Found[];
+
+/** With `shapes: false`, only the secrets given are masked. */
+export function createRedactor(initial: Iterable<string | undefined> = [], { shapes = true } = {}): Redactor {
   const spellings = new Set<string>();
-  const redact = (text: string): string => mask(text, findSecrets(text, 0, spellings), 0, text.length);
+  const find: Find = (text, from) =>
+    [...(shapes ? findShapes(text, from) : []), ...findSpellings(text, from, spellings)].sort(
+      (a, b) => a.matchStart - b.matchStart,
+    );
+  const redact = (text: string): string => mask(text, find(text, 0), 0, text.length);
   const redactItem = (_key: string, item: unknown): unknown => {
     if (typeof item === "string") return redact(item);
     if (typeof item !== "object" || item === null || Array.isArray(item)) return item;
@@ -34,7 +42,7 @@ export function createRedactor(initial: Iterable<string | undefined> = []): Reda
   const redactor: Redactor = {
     redact,
     redactJson: (value) => (value === undefined ? value : JSON.parse(JSON.stringify(value), redactItem)),
-    stream: () => createStream(spellings),
+    stream: () => createStream(find, spellings),
     add(secrets) {
       for (const secret of secrets) for (const spelling of spellingsOf(secret?.trim() ?? "")) spellings.add(spelling);
     },
@@ -72,16 +80,16 @@ function base64Spellings(secret: Buffer): string[] {
   return [secret.toString("base64"), wrapped, ...inside];
 }
 
-/** Every occurrence, overlapping ones too, ordered by where its match starts. */
-function findSecrets(text: string, from: number, spellings: Set<string>): Found[] {
-  const found = findShapes(text, from);
+/** Every occurrence, overlapping ones too. */
+function findSpellings(text: string, from: number, spellings: Set<string>): Found[] {
+  const found: Found[] = [];
   for (const spelling of spellings) {
     for (let start = text.indexOf(spelling, from); start >= 0; start = text.indexOf(spelling, start + 1)) {
       const end = start + spelling.length;
       found.push({ start, end, matchStart: start, matchEnd: end });
     }
   }
-  return found.sort((a, b) => a.matchStart - b.matchStart);
+  return found;
 }
 
 /** Gives `text` from `from` to `to`, with one mask for each run of overlapping secrets. */
@@ -96,7 +104,7 @@ function mask(text: string, found: Found[], from: number, to: number): string {
   return result + text.slice(offset, to);
 }
 
-function createStream(spellings: Set<string>): RedactionStream {
+function createStream(find: Find, spellings: Set<string>): RedactionStream {
   // The buffer starts with `sent` characters that were passed on already, and that shapes may look back at.
   let buffer = "";
   let sent = 0;
@@ -105,7 +113,7 @@ function createStream(spellings: Set<string>): RedactionStream {
     write(chunk) {
       buffer += chunk;
       if (buffer.length < nextScan) return "";
-      const found = findSecrets(buffer, sent, spellings);
+      const found = find(buffer, sent);
       let safe = Math.min(openShapeStart(buffer, sent, found), openSpellingStart(buffer, sent, spellings));
       for (const { matchStart, matchEnd } of found.toReversed()) {
         if (matchStart < safe && matchEnd > safe) safe = matchStart;
@@ -118,7 +126,7 @@ function createStream(spellings: Set<string>): RedactionStream {
       return output;
     },
     end() {
-      const output = mask(buffer, findSecrets(buffer, sent, spellings), sent, buffer.length);
+      const output = mask(buffer, find(buffer, sent), sent, buffer.length);
       [buffer, sent, nextScan] = ["", 0, 0];
       return output;
     },
