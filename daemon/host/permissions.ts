@@ -5,6 +5,7 @@ import type { Claim } from "../../core/protocol/claim.ts";
 import { repoIdentity } from "../../core/repo-urls.ts";
 import type { Settings } from "../../core/settings.ts";
 import { RunFailure } from "../providers/provider.ts";
+import { commandWords } from "../runs/script-paths.ts";
 import type { Allow, WorkspaceSettings } from "./host-settings.ts";
 
 type Limits = NonNullable<WorkspaceSettings["limits"]>;
@@ -25,10 +26,9 @@ export function checkPermissions(
   if (allow.sandbox) return;
 
   // A command's files are shown in its sandbox, and a repository is fetched outside it.
-  const commands = [agent, ...Object.values(agent.mcp)].flatMap((entry) => ("command" in entry && entry.command) || []);
   const repos = (project?.repos ?? []).map((repo) => repoIdentity(repo) ?? repo);
   const homes = [settings.env.HOME ?? homedir(), settings.home];
-  const hidden = [...commands, ...repos].find(
+  const hidden = [...commandWords(agent), ...repos].find(
     (path) => isAbsolute(path) && isInAny(homes, path) && !isInAny(allow.read, path),
   );
   if (hidden) throw refusal(limits, `reading ${hidden}`, "read", hidden);

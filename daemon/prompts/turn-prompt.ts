@@ -109,7 +109,7 @@ function renderDescription(thread: ClaimedThread, comments: ClaimedComment[]): s
   const body = comments.some((comment) => comment.body === thread.body) ? "" : thread.body;
   const text = paragraphs(title && `Title: ${title}`, Buffer.from(body.slice(0, LONGEST_BODY)).toString());
   return paragraphs(
-    text && (thread.trusted ? inert(text) : fenceUntrusted(inert(text), "title and description")),
+    text && asText(text, thread.trusted, "title and description"),
     body.length > LONGEST_BODY && "The description goes on; `crewline thread show` has all of it.",
   );
 }
@@ -120,11 +120,8 @@ function renderComment(comment: ClaimedComment, thread: ClaimedThread, files: Lo
   const codeTrusted = trusted && thread.trusted && !thread.pull?.fork;
   return [
     `<comment id=${quoted(id)} author=${quoted(author.name)} kind="${author.kind}">`,
-    lines(
-      place,
-      code && (codeTrusted ? `<diff>\n${inert(code.hunk)}\n</diff>` : fenceUntrusted(inert(code.hunk), "diff")),
-    ),
-    trusted ? inert(body) : fenceUntrusted(inert(stripHidden(body)), "comment"),
+    lines(place, code && asText(codeTrusted ? `<diff>\n${code.hunk}\n</diff>` : code.hunk, codeTrusted, "diff")),
+    asText(body, trusted, "comment"),
     listFiles(comment.files, files, trusted),
     "</comment>",
   ]
@@ -141,6 +138,10 @@ function listFiles(refs: FileRef[], files: LocalFiles, trusted: boolean): string
       return "path" in file ? `${label}: ${file.path}` : `${label} ${file.name} is missing: ${oneLine(file.error)}`;
     }),
   );
+}
+
+function asText(text: string, trusted: boolean, label: string): string {
+  return trusted ? inert(text) : fenceUntrusted(inert(stripHidden(text)), label);
 }
 
 /** Nobody's text can end its comment or pose as another author's. */

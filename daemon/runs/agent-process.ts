@@ -12,6 +12,7 @@ import type { ActiveRun } from "../socket/run-routes.ts";
 import type { Environment } from "../workdirs/environments.ts";
 import type { Workspace } from "../workspace.ts";
 import { resolveVariables } from "./child-env.ts";
+import { commandWords } from "./script-paths.ts";
 
 /** Agent and project data only, so that a process can start before its run exists and serve the next one. */
 export interface ProcessSpec extends Pick<Claim, "agent" | "project"> {
@@ -47,6 +48,8 @@ export class AgentProcess {
     this.#env = { ...spec.env, ...this.#ownVariables() };
     this.sandbox = workspace.workdirs.sandbox({
       ...spec,
+      // The files that these words name are made readable.
+      agent: { ...spec.agent, command: [spec.provider.executable ?? "", ...commandWords(spec.agent)] },
       env: this.#env,
       loginFiles: spec.provider.loginFiles,
       read: [dirname(workspace.socket.path), this.#runtimeDirectory, workspace.shimFolder],

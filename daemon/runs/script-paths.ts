@@ -16,3 +16,8 @@ export function withScriptPaths({ agent, configDirectory }: Claim): ClaimedAgent
   ]);
   return { ...agent, command: agent.command?.map(locate), mcp: Object.fromEntries(mcp) };
 }
+
+/** The words of the agent's own command and of its MCP servers'. */
+export function commandWords({ command = [], mcp }: ClaimedAgent): string[] {
+  return [...command, ...Object.values(mcp).flatMap((server) => ("command" in server ? server.command : []))];
+}

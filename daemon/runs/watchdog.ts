@@ -4,6 +4,8 @@ import type { Failure, RunEvent } from "../../core/protocol/run-events.ts";
 import type { HostSettings } from "../host/host-settings.ts";
 import { MB } from "../host/shortage.ts";
 
+type HostLimits = Pick<HostSettings, "name" | "preparation" | "run_memory_mb">;
+
 const MEMORY_CHECK_MS = 1000;
 
 /** Node fires a longer timer at once. */
@@ -16,14 +18,14 @@ export function startTimer(ms: number, onTime: () => void): NodeJS.Timeout {
 /** Fails a run that passes one of its limits. */
 export class Watchdog {
   readonly #limits: Claim["limits"];
-  readonly #host: Pick<HostSettings, "name" | "preparation" | "run_memory_mb">;
+  readonly #host: HostLimits;
   readonly #fail: (failure: Failure) => void;
   readonly #openTools = new Set<string>();
   #silence?: NodeJS.Timeout;
   #deadline?: NodeJS.Timeout;
   #memory?: NodeJS.Timeout;
 
-  constructor(limits: Claim["limits"], host: HostSettings, fail: (failure: Failure) => void) {
+  constructor(limits: Claim["limits"], host: HostLimits, fail: (failure: Failure) => void) {
     this.#limits = limits;
     this.#host = host;
     this.#fail = fail;
@@ -40,7 +42,7 @@ export class Watchdog {
     );
   }
 
-  running(memoryBytes: () => number | Promise<number>): void {
+  running(memoryBytes: () => number): void {
     this.stop();
     const ms = this.#limits.runMs;
     this.#deadline = this.#failIn(
@@ -52,8 +54,8 @@ export class Watchdog {
     const { name, run_memory_mb: most } = this.#host;
     if (!most) return;
     const message = `The run used more than ${most} MB of memory and was stopped. The limit is \`run_memory_mb\` on ${name}.`;
-    this.#memory = setInterval(async () => {
-      if ((await memoryBytes()) > most * MB) this.#fail({ kind: "error", message });
+    this.#memory = setInterval(() => {
+      if (memoryBytes() > most * MB) this.#fail({ kind: "error", message });
     }, MEMORY_CHECK_MS);
   }
 
