@@ -10,7 +10,8 @@ export type CheckoutGit = (
 ) => Promise<CommandResult>;
 
 /** The sandbox is what contains an agent's hooks and settings. These only keep them from getting in the way. */
-const PLAIN_GIT = 'git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }';
+const PLAIN_GIT = `PATH=$PATH:/usr/bin:/bin
+git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }`;
 
 export function checkoutGit(launch: Launch, signal: AbortSignal): CheckoutGit {
   return (folder, script, args = [], options = {}) =>
