@@ -97,14 +97,18 @@ async function listChannels({ call, self, context }: Slack): Promise<string[]> {
   // Asking for one kind without its scope fails the whole call.
   const types = Object.entries(READ_SCOPES).filter(([, scope]) => mayUse(self, `${scope}:read`));
   const args = { types: types.map(([type]) => type).join(), exclude_archived: true };
-  try {
-    const channels = await readPages(call, "users.conversations", args, "channels", z.object({ id: z.string() }));
-    return channels.map(({ id }) => id);
-  } catch (error) {
-    if (!isPermanent(error)) throw error;
-    context.log.warn(`only channels with known threads are checked for missed messages: ${error.message}`);
-    return [];
+  const channelSchema = z.object({ id: z.string(), is_member: z.boolean().default(true) });
+  // The second lists the whole workspace, so it is only for where the first is refused.
+  for (const method of ["users.conversations", "conversations.list"]) {
+    try {
+      const channels = await readPages(call, method, args, "channels", channelSchema);
+      return channels.filter((channel) => channel.is_member).map(({ id }) => id);
+    } catch (error) {
+      if (!isPermanent(error)) throw error;
+      context.log.warn(`could not list the channels to check for missed messages: ${error.message}`);
+    }
   }
+  return [];
 }
 
 /** Keeps under Slack's rate limits and waits out passing faults, so that a long sweep need not start over. */

@@ -165,4 +165,25 @@ describe.concurrent("catch-up", () => {
     await h.commentEvent(thread, commentId);
     t.expect(new Set(context.events.map((event) => event.thread))).toEqual(new Set([thread]));
   });
+
+  test("channels are listed another way where the usual one is refused", async (t) => {
+    const { platform, listen, commentEvent } = await startHarness(startLoopbackSlack, t);
+    const { state } = platform.api;
+    state.planned["users.conversations"] = [(c) => c.json({ ok: false, error: "unknown_method" })];
+    const { thread, commentId } = await platform.mention("missed");
+    await listen();
+    await commentEvent(thread, commentId);
+    t.expect(state.calls.filter(({ args }) => args.channel === "COTHER")).toEqual([]);
+  });
+
+  test("a long sweep stays under the rate limit, holds up no push, and stops at once", async (t) => {
+    const { platform, context, listen, mentioned } = await startHarness(startLoopbackSlack, t);
+    for (let n = 0; n < 45; n++) platform.say({ thread: platform.say({ text: "A topic" }).thread, text: "A reply" });
+    const stop = await listen();
+    await t.expect.poll(() => context.events.length).toBeGreaterThanOrEqual(45 + 40);
+    await mentioned();
+    await stop();
+    t.expect(platform.api.state.calls.filter(({ method }) => method === "conversations.replies")).toHaveLength(40);
+    t.expect(await context.cursors.get("channel:C1")).toBe(context.firstStartedAt);
+  });
 });

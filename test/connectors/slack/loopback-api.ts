@@ -12,6 +12,7 @@ const SCOPE_NEEDED: Record<string, string> = {
   "chat.postMessage": "chat:write",
   "chat.update": "chat:write",
   "conversations.history": "channels:history",
+  "conversations.list": "channels:read",
   "conversations.replies": "channels:history",
   "files.completeUploadExternal": "files:write",
   "files.getUploadURLExternal": "files:write",
@@ -114,6 +115,9 @@ export async function startSlackApi(withoutScopes: string[]) {
         state.channels.map((id) => ({ id })),
         args,
       ),
+    "conversations.list": () => ({
+      channels: ["COTHER", ...state.channels].map((id) => ({ id, is_member: id !== "COTHER" })),
+    }),
     "conversations.history"(args) {
       const isTop = (m: any) => m.channel === args.channel && (!m.thread_ts || m.subtype === "thread_broadcast");
       const found = state.messages.filter((m) => isTop(m) && +m.ts > +(args.oldest ?? 0));
