@@ -6,9 +6,11 @@ create table requests (
   runs integer not null default 0,
   -- Whether it has reached its limit of runs.
   held boolean not null default false,
-  -- Leaders whose fallback leads for the rest of this request: leader to agent.
+  -- Squads that a fallback leads for the rest of this request: squad to agent.
   stand_ins jsonb not null default '{}'
 );
+
+create index requests_held on requests (id) where held;
 
 create table threads (
   ref text primary key,
@@ -66,8 +68,9 @@ create index blockers_by_blocker on blockers (blocker);
 create table comments (
   id bigint generated always as identity primary key,
   thread text not null references threads,
-  -- The platform's id, or a local comment's idempotency key.
   external_id text,
+  -- Given by whoever made it through Crewline, so that a repeat is the same comment.
+  key text,
   author_kind text not null,
   author_id text not null,
   author_name text not null,
@@ -86,6 +89,7 @@ create table comments (
   edited_at timestamptz,
   unique (thread, external_id)
 );
+create unique index comments_by_key on comments (thread, key) where key is not null;
 create index comments_in_order on comments (thread, id);
 create index comments_addressing on comments (thread, author_id, id) where addressed is not null;
 create index comments_by_run on comments (run) where run is not null;
@@ -149,7 +153,11 @@ create table runs (
   -- The thread's newest comment at claim.
   last_comment bigint,
   activity jsonb,
-  usage jsonb,
+  input_tokens bigint not null default 0,
+  output_tokens bigint not null default 0,
+  cache_read_tokens bigint not null default 0,
+  cache_write_tokens bigint not null default 0,
+  cost_usd double precision,
   tool_calls integer not null default 0,
   error text,
   created_at timestamptz not null default now(),
@@ -189,7 +197,7 @@ create index wakes_by_run on wakes (run);
 create index wakes_by_comment on wakes (comment);
 create index wakes_by_cause on wakes (by_run) where by_run is not null;
 create index wakes_live_by_thread on wakes (thread) where state in ('owed', 'delivered', 'held', 'joined');
-create index wakes_live_by_request on wakes (request) where state in ('owed', 'delivered', 'held', 'joined');
+create index wakes_by_request on wakes (request);
 
 create table pairs (
   queue_key text not null,

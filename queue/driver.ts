@@ -2,6 +2,12 @@ import type { ConstructorOptions } from "pg-boss";
 
 export type Execute = (text: string, values: unknown[]) => Promise<{ rows: unknown[] }>;
 
+export interface Duty {
+  perform(signal: AbortSignal): Promise<void>;
+  /** Another bot leads for now. */
+  onStandby(): void;
+}
+
 /** What differs between a Postgres server and the embedded database. */
 export interface Driver {
   execute: Execute;
@@ -13,7 +19,7 @@ export interface Driver {
   /** Whether other bots can use this database too. */
   shared: boolean;
   /** Runs `duty` whenever this bot is the workspace's one leader, until `signal` aborts. */
-  lead(duty: (signal: AbortSignal) => Promise<void>, signal: AbortSignal): Promise<void>;
+  lead(duty: Duty, signal: AbortSignal): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -37,7 +37,7 @@ export async function openEmbeddedDriver(home: string, schema: string, log: Logg
       ),
     bossOptions: { db: fromPglite(pglite), backend: "pglite" },
     shared: false,
-    lead: (duty, signal) => duty(signal),
+    lead: (duty, signal) => duty.perform(signal),
     async close() {
       clearInterval(vacuum);
       await pglite.close();

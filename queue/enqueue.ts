@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { ThreadRef } from "../core/refs.ts";
 import type { Priority } from "../core/words.ts";
-import type { Transaction } from "./database.ts";
+import type { Database, Transaction } from "./database.ts";
 import { rankOf, tierOf, updateJob, upsertJob } from "./jobs.ts";
 import type { Run, StoredWake, Wake } from "./rows.ts";
 import { json, only } from "./sql.ts";
@@ -93,14 +93,16 @@ export async function reprioritize(tx: Transaction, thread: ThreadRef, priority:
   }
 }
 
-/** Lets deferred runs whose time has come be claimed. */
-export async function releaseDeferred(tx: Transaction): Promise<void> {
-  const due = await tx.sql<Run>`
-    update runs set state = 'queued', defer_reason = null, start_after = null
-    where id in (select id from runs where state = 'deferred' and start_after <= now() for update skip locked)
-    returning *`;
-  for (const run of due) {
-    tx.signal("work", run.agent);
-    tx.signal("thread", run.thread);
-  }
+/** Lets deferred runs whose time has come be claimed, and those whose provider's quota has reset. */
+export async function releaseDeferred({ sql, signals }: Database): Promise<void> {
+  const due = await sql<{ agent: string }>`
+    with released as (
+      update runs set state = 'queued', defer_reason = null, start_after = null
+      where id = any(array(select id from runs where state = 'deferred' and start_after <= now() for update skip locked))
+      returning agent
+    ), reset as (
+      delete from quota_holds where until <= now() returning '' as agent
+    )
+    select agent from released union select agent from reset`;
+  signals.send(due.map(({ agent }) => ["work", agent]));
 }

@@ -55,11 +55,16 @@ export async function upsertJob(tx: Transaction, place: JobPlace): Promise<strin
 export async function updateJob(
   tx: Transaction,
   id: string,
-  change: { priority?: Priority; group?: { id: string; tier: string }; startAfter?: 0 },
+  change: { priority?: Priority; group?: { id: string; tier: string } },
 ): Promise<boolean> {
   const { priority, ...rest } = change;
   const options = { db: tx.db, id, ...rest, ...(priority && { priority: rankOf(priority) }) };
   return (await tx.boss.update(RUN_QUEUE, undefined, options)).updated > 0;
+}
+
+/** Keeps a job from being claimed until the transaction ends. Gives whether it was still waiting. */
+export function holdJob(tx: Transaction, id: string): Promise<boolean> {
+  return tx.boss.update(RUN_QUEUE, {}, { db: tx.db, id }).then(({ updated }) => updated > 0);
 }
 
 /** `caps` lists the tiers that may be taken, each with its agent's cap. */

@@ -1,4 +1,3 @@
-import type { Usage } from "../core/protocol/run-events.ts";
 import type { ThreadRef } from "../core/refs.ts";
 import type { Priority, RunState, WakeCause } from "../core/words.ts";
 
@@ -22,7 +21,11 @@ export interface Run {
   hostless_since: Date | null;
   last_comment: number | null;
   activity: { outcome: "action" | "no_action" | "failed"; reason: string } | null;
-  usage: Usage | null;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  cost_usd: number | null;
   tool_calls: number;
   error: string | null;
   created_at: Date;

@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import pg from "pg";
 import { messageOf, UserError } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
-import { type Driver, type Execute, sessionSettings } from "./driver.ts";
+import { type Driver, type Duty, type Execute, sessionSettings } from "./driver.ts";
 
 const QUERY_TIMEOUT_MS = 30_000;
 const LEADER_CHECK_MS = 1000;
@@ -73,12 +73,7 @@ export async function openServerDriver(connectionString: string, schema: string,
 }
 
 /** Waits for the leader's lock, then does the duty for as long as the connection that holds the lock lives. */
-async function leadOnce(
-  client: pg.Client,
-  schema: string,
-  duty: (signal: AbortSignal) => Promise<void>,
-  signal: AbortSignal,
-): Promise<void> {
+async function leadOnce(client: pg.Client, schema: string, duty: Duty, signal: AbortSignal): Promise<void> {
   const term = new AbortController();
   client.on("error", () => term.abort());
   let serving: Promise<void> | undefined;
@@ -90,7 +85,8 @@ async function leadOnce(
         serving !== undefined,
         `${schema} leader`,
       ]);
-      if (rows[0].leads) serving ??= duty(term.signal);
+      if (rows[0].leads) serving ??= duty.perform(term.signal);
+      else duty.onStandby();
       await delay(LEADER_CHECK_MS, undefined, { signal });
     }
   } finally {

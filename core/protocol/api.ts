@@ -43,7 +43,7 @@ export interface ApiRoutes {
     };
     gives: ThreadView;
   };
-  /** `?thread=&limit=`, newest first. */
+  /** `?thread=&request=&limit=`, newest first. */
   "GET /api/runs": { gives: RunView[] };
   /** `:id` may be any unique prefix. */
   "GET /api/runs/:id": { gives: RunView };

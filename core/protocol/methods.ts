@@ -22,6 +22,8 @@ const hostSchema = z.object({
   slots: z.int(),
   /** Finishing its runs and taking no more. */
   draining: z.boolean(),
+  /** Taking no runs until there is room again. */
+  full: z.enum(["memory", "disk"]).optional(),
 });
 export type Host = z.infer<typeof hostSchema>;
 

@@ -1,0 +1,94 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { z } from "zod";
+import { PlatformError } from "../../connectors/platform-error.ts";
+import { UserError } from "../../core/errors.ts";
+import type { Bot } from "../bot.ts";
+import { bearerOf, isSameToken } from "../hosts/tokens.ts";
+import { activeRun } from "../runs/find.ts";
+import type { ApiEnv } from "./caller.ts";
+import { commentRoutes } from "./comment-routes.ts";
+import { hostRoutes } from "./host-routes.ts";
+import { issueRoutes } from "./issue-routes.ts";
+import { pullRoutes } from "./pull-routes.ts";
+import { runRoutes } from "./run-routes.ts";
+import { threadRoutes } from "./thread-routes.ts";
+
+/** Room for the largest attachment in base64. */
+const MAX_API_BODY_MIB = 40;
+/** GitHub's own limit; the other platforms send less. */
+const MAX_WEBHOOK_BODY_MIB = 25;
+
+/** Answers an API request with the rights of a run that is active on that host. */
+export type RunApi = (
+  run: string,
+  host: string,
+  request: { method: string; path: string; body?: unknown },
+) => Promise<{ status: number; body: unknown }>;
+
+export function createApp(bot: Bot, adminToken: string, isReady: () => boolean): { app: Hono<ApiEnv>; runApi: RunApi } {
+  const app = new Hono<ApiEnv>();
+
+  app.get("/healthz", async (context) => {
+    const healthy = isReady() && (await bot.db.sql`select`.then(Boolean, () => false));
+    return context.json({ ready: healthy }, healthy ? 200 : 503);
+  });
+
+  app.post("/webhooks/:platform{github|slack|linear}", limit(MAX_WEBHOOK_BODY_MIB), (context) => {
+    const platform = context.req.param("platform");
+    if (!bot.connectors.find(platform)?.webhook)
+      return isReady() ? context.notFound() : context.json({ error: "Starting." }, 503);
+    return bot.connectors.ready(platform).webhook?.(context.req.raw) ?? context.notFound();
+  });
+
+  app.use("/api/*", (context, next) => {
+    if (!context.env.run && !isSameToken(bearerOf(context.req.header("authorization")), adminToken)) {
+      throw new UserError("The admin token is missing or wrong. Set CREWLINE_ADMIN_TOKEN to the bot's.", {
+        status: 401,
+      });
+    }
+    context.set("bot", bot);
+    return next();
+  });
+  app.use("/api/*", limit(MAX_API_BODY_MIB));
+  for (const routes of [commentRoutes, threadRoutes, issueRoutes, runRoutes, hostRoutes, pullRoutes])
+    app.route("/api", routes);
+
+  app.notFound((context) => context.json({ error: "There is no such route." }, 404));
+  app.onError((error, context) => {
+    const { status, message } = explain(error);
+    if (status === 500) bot.log.error({ err: error, path: context.req.path }, "a request failed");
+    return context.json({ error: bot.redactor.redact(message) }, status);
+  });
+
+  const runApi: RunApi = async (id, host, { method, path, body }) => {
+    const run = await activeRun(bot.db.sql, id, host);
+    const url = new URL(path, "http://bot");
+    if (!url.pathname.startsWith("/api/")) throw new UserError("There is no such route.");
+    const response = await app.fetch(
+      new Request(url, { method, body: method === "GET" ? undefined : JSON.stringify(body) }),
+      { run },
+    );
+    return { status: response.status, body: await response.json() };
+  };
+  return { app, runApi };
+}
+
+function limit(mebibytes: number): ReturnType<typeof bodyLimit> {
+  return bodyLimit({
+    maxSize: mebibytes * 2 ** 20,
+    onError: (context) => context.json({ error: `The request is over ${mebibytes} MiB.` }, 413),
+  });
+}
+
+function explain(error: Error): { status: UserError["status"] | 500; message: string } {
+  if (error instanceof UserError) return error;
+  if (error instanceof z.ZodError) {
+    return {
+      status: 400,
+      message: error.issues.map(({ path, message }) => `${path.join(".") || "body"}: ${message}`).join("; "),
+    };
+  }
+  if (error instanceof PlatformError) return { status: error.kind === "not_found" ? 404 : 502, message: error.message };
+  return { status: 500, message: "The bot could not do that. Its log has the cause; try again." };
+}

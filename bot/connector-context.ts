@@ -1,0 +1,41 @@
+import type { ConnectorContext } from "../connectors/connector.ts";
+import type { Platform } from "../core/refs.ts";
+import { only } from "../queue/sql.ts";
+import type { Bot } from "./bot.ts";
+import { receiveEvent } from "./intake/receive.ts";
+
+export async function connectorContext(
+  bot: Bot,
+  platform: Platform,
+  env: ConnectorContext["env"],
+): Promise<ConnectorContext> {
+  const { sql } = bot.db;
+  const firstStart = only(
+    await sql<{ value: string }>`
+      insert into cursors values (${`first start of ${platform}`}, ${new Date().toISOString()})
+      on conflict (key) do update set value = cursors.value returning value`,
+  );
+  return {
+    env,
+    log: bot.log.child({ platform }),
+    emit: (event) => receiveEvent(bot, event),
+    cursors: {
+      async get(key) {
+        const [cursor] = await sql<{ value: string }>`select value from cursors where key = ${`${platform} ${key}`}`;
+        return cursor?.value;
+      },
+      async set(key, value) {
+        await sql`
+          insert into cursors values (${`${platform} ${key}`}, ${value}) on conflict (key) do update set value = ${value}`;
+      },
+    },
+    firstStartedAt: firstStart.value,
+    async knownThreads() {
+      const threads = await sql<{ ref: string; source: string; active_at: Date }>`
+        select ref, source, active_at from threads
+        where involved and starts_with(ref, ${`${platform}:`}) order by active_at desc`;
+      return threads.map(({ ref, source, active_at }) => ({ ref, source, activeAt: active_at.toISOString() }));
+    },
+    addSecret: (secret) => bot.redactor.add([secret]),
+  };
+}

@@ -1,0 +1,93 @@
+import { PlatformError } from "../../connectors/platform-error.ts";
+import { UserError } from "../../core/errors.ts";
+import type { botMethods, Host } from "../../core/protocol/methods.ts";
+import type { Handlers } from "../../core/protocol/peer.ts";
+import { json } from "../../queue/sql.ts";
+import type { RunApi } from "../api/app.ts";
+import { type Bot, inTransaction } from "../bot.ts";
+import { completeRun } from "../runs/complete.ts";
+import { lendCredential } from "../runs/credentials.ts";
+import { failRun } from "../runs/fail.ts";
+import { activeRun, findRun } from "../runs/find.ts";
+import { recordEvents, recordUpdate } from "../runs/progress.ts";
+
+type RunHandlers = Omit<Handlers<typeof botMethods>, "hello" | "heartbeat" | "claim">;
+
+/** What a daemon reports and asks about its runs. A host can touch only its own. */
+export function runHandlers(
+  bot: Bot,
+  host: () => Host,
+  runApi: RunApi,
+  onFinished: (run: string) => void,
+): RunHandlers {
+  const { sql } = bot.db;
+  const latest = new Map<string, Promise<unknown>>();
+
+  /** Reports about one run are stored in the order sent. */
+  async function inOrder(run: string, store: () => Promise<unknown>): Promise<null> {
+    const stored = (latest.get(run) ?? Promise.resolve()).then(store, store);
+    latest.set(run, stored);
+    try {
+      await stored;
+    } finally {
+      if (latest.get(run) === stored) latest.delete(run);
+    }
+    return null;
+  }
+
+  return {
+    "run.update": (update) => inOrder(update.run, () => recordUpdate(bot, host().id, update)),
+    "run.events": ({ run, from, events }) => inOrder(run, () => recordEvents(bot, host().id, run, from, events)),
+    "run.finish": ({ run: id, outcome }) =>
+      inOrder(id, async () => {
+        onFinished(id);
+        const run = await findRun(sql, id);
+        if (!run || run.ended_at || run.host !== host().id) return;
+        await inTransaction(bot, (tx) =>
+          outcome.state === "completed"
+            ? completeRun(tx, run, outcome.text)
+            : failRun(tx, run, outcome.failure, outcome.resumed),
+        );
+      }),
+    "run.pushed": ({ run, repo, branch }) =>
+      inOrder(
+        run,
+        () => sql`
+        insert into branches select thread, agent, ${repo}, ${branch} from runs where id = ${run} and host = ${host().id}
+        on conflict do nothing`,
+      ),
+    "run.api": async ({ run, ...request }) => runApi(run, host().id, request),
+    "repo.credential": ({ repo, access, run }) => askPlatform(() => lendCredential(bot, host().id, repo, access, run)),
+    async "file.get"({ run, url }) {
+      const { thread } = await activeRun(sql, run, host().id);
+      const listed = await sql`
+        select where exists (select from threads where ref = ${thread} and files @> ${json([{ url }])}::jsonb)
+          or exists (select from comments where thread = ${thread} and files @> ${json([{ url }])}::jsonb)`;
+      const bytes = listed.length > 0 && (await askPlatform(async () => bot.connectors.ready(thread).download?.(url)));
+      if (!bytes) throw new UserError("That file is not in the run's thread.");
+      return { base64: Buffer.from(bytes).toString("base64") };
+    },
+    async "skill.get"({ hash }) {
+      host();
+      const bundle = await bot.skills.bundle(hash);
+      if (!bundle) throw new UserError("The bot no longer has this version of the skill. Send the request again.");
+      return { bundle };
+    },
+    async "environments.lookup"({ ids }) {
+      const used = await sql<{ id: string; closed_at: Date | null }>`
+        select environment as id, case when bool_and(closed_at is not null) then max(closed_at) end as closed_at
+        from pairs join threads using (queue_key)
+        where host = ${host().id} and environment = any(${ids}::text[]) group by environment`;
+      return used.map(({ id, closed_at }) => ({ id, closedAt: closed_at?.getTime() }));
+    },
+  };
+}
+
+/** A platform's failure is the run's to know, not a reason for the daemon to ask again and again. */
+async function askPlatform<Result>(ask: () => Promise<Result>): Promise<Result> {
+  try {
+    return await ask();
+  } catch (error) {
+    throw error instanceof PlatformError ? new UserError(error.message) : error;
+  }
+}

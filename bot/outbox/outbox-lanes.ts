@@ -1,0 +1,113 @@
+import { type Connector, type Post, REQUEST_TIMEOUT_MS } from "../../connectors/connector.ts";
+import { isPermanent, PlatformError } from "../../connectors/platform-error.ts";
+import { messageOf, UserError } from "../../core/errors.ts";
+import type { ThreadRef } from "../../core/refs.ts";
+import type { Bot } from "../bot.ts";
+import { backoffSeconds, type LaneWork } from "../lanes.ts";
+import type { PostContent } from "./say.ts";
+
+const RENEW_MS = 1000;
+/** A dead bot's request may still land until it times out, so its post is left alone for that long. */
+const LEASE_SECONDS = (REQUEST_TIMEOUT_MS + RENEW_MS) / 1000;
+
+interface Leased {
+  id: number;
+  key: string;
+  thread: ThreadRef;
+  kind: Post["kind"] | "reaction";
+  content: PostContent;
+  comment: number | null;
+  revision: number;
+  attempts: number;
+  unsure: number;
+  external_id: string | null;
+  created_at: Date;
+  /** The platform's id of the comment that it answers. */
+  target: string | null;
+}
+
+/** Sends each lane's posts in order, exactly once. Any bot may send any post: a lease keeps the others off it. */
+export function outboxWork(bot: () => Bot): LaneWork {
+  return {
+    async step(lane) {
+      const { sql } = bot().db;
+      const [post] = await sql<Leased>`
+        update posts set attempts = attempts + 1, unsure = unsure + 1,
+          not_before = now() + make_interval(secs => ${LEASE_SECONDS})
+        where id = (select id from posts where lane = ${lane} and state = 'pending' order by id limit 1)
+          and state = 'pending' and not_before <= now()
+        returning *, (select external_id from comments where comments.id = posts.reply_to and not deleted) as target`;
+      if (!post) return false;
+      const renewal = setInterval(() => {
+        sql`
+          update posts set not_before = now() + make_interval(secs => ${LEASE_SECONDS})
+          where id = ${post.id} and attempts = ${post.attempts} and state = 'pending'`.catch(() => {});
+      }, RENEW_MS);
+      const began = Date.now();
+      const outcome = await send(bot(), post).then(
+        (id) => ({ id }),
+        (error: unknown) => ({ error }),
+      );
+      clearInterval(renewal);
+      if ("error" in outcome) return recordFailure(bot(), post, outcome.error, Date.now() - began);
+      await recordSent(bot(), post, outcome.id);
+      return true;
+    },
+    findDue: () =>
+      bot().db.sql<{ lane: string }>`
+        select lane from (select distinct on (lane) lane, not_before from posts where state = 'pending' order by lane, id) heads
+        where not_before <= now()`,
+  };
+}
+
+async function send(bot: Bot, leased: Leased): Promise<string | undefined> {
+  const connector: Connector = bot.connectors.ready(leased.thread);
+  const { key, thread, kind, content, target } = leased;
+  if (kind === "reaction") return void (await connector.acknowledge(thread, target ?? undefined));
+  const post: Post = {
+    ...content,
+    key,
+    thread,
+    kind,
+    replyTo: target ?? undefined,
+    createdAt: leased.created_at.toISOString(),
+  };
+  const existing = leased.external_id ?? (leased.unsure > 1 ? await connector.findPost(post) : undefined);
+  if (!existing) return connector.post(post);
+  if (kind === "status") await connector.status?.edit(existing, post);
+  return existing;
+}
+
+async function recordSent(bot: Bot, post: Leased, externalId?: string): Promise<void> {
+  const pause = post.kind === "status" ? (bot.connectors.find(post.thread)?.status?.minEditIntervalMs ?? 0) / 1000 : 0;
+  await bot.db.sql`
+    with known as (
+      update comments set external_id = ${externalId} where id = ${post.comment} and external_id is null
+        and not exists (select from comments where thread = ${post.thread} and external_id = ${externalId})
+    )
+    update posts set state = case revision when ${post.revision} then 'sent' else 'pending' end,
+      external_id = ${externalId}, unsure = 0, attempts = 0, error = null, content = content - 'files',
+      not_before = now() + make_interval(secs => ${pause})
+    where id = ${post.id}`;
+}
+
+/** Gives whether the lane can go on. */
+async function recordFailure(bot: Bot, post: Leased, error: unknown, tookMs: number): Promise<boolean> {
+  const message = bot.redactor.redact(messageOf(error));
+  const refused = isPermanent(error);
+  bot.log.warn(
+    { thread: post.thread, kind: post.kind },
+    `A post ${refused ? "was refused" : "will be tried again"}: ${message}`,
+  );
+  const platformError = error instanceof PlatformError ? error : undefined;
+  const surelyUnsent =
+    error instanceof UserError || platformError?.kind === "auth" || platformError?.kind === "rate_limited";
+  // A request that was given up on may still be stored, so it is looked for only after as long again.
+  const settling = surelyUnsent ? 0 : Math.min(tookMs, REQUEST_TIMEOUT_MS);
+  const seconds = Math.max(backoffSeconds(post.attempts), (platformError?.retryAfterMs ?? settling) / 1000);
+  await bot.db.sql`
+    update posts set state = ${refused ? "refused" : "pending"}, error = ${message},
+      unsure = unsure - ${surelyUnsent ? 1 : 0}, not_before = now() + make_interval(secs => ${seconds})
+    where id = ${post.id} and attempts = ${post.attempts}`;
+  return refused;
+}

@@ -1,0 +1,41 @@
+import type { AgentConfig } from "../core/config/agent.ts";
+import { type Config, findKey } from "../core/config/schema.ts";
+import { idOf, type Platform } from "../core/refs.ts";
+
+export interface Originator {
+  id: string;
+  name: string;
+  groups: string[];
+}
+
+/** Whether an agent's `allow` list, if it has one, lets this person use it. */
+export function isAllowed(config: Config, agent: AgentConfig, person: Originator): boolean {
+  const held = [person.id, ...person.groups].map((id) => id.toLowerCase());
+  return (
+    agent.allow?.some((entry) => {
+      const accounts = accountsOf(config, entry);
+      if (accounts.length > 0) return accounts.some((account) => held.includes(account.toLowerCase()));
+      const wanted = entry.trim().replace(/^@/, "").toLowerCase();
+      return held.some((id) => id === wanted || idOf(id) === wanted);
+    }) ?? true
+  );
+}
+
+/** The id on `platform` of the person that a member link names, as far as `people` tells. */
+export function accountOn(config: Config, name: string, platform: Platform): string {
+  const accounts = accountsOf(config, name);
+  const account = accounts.find((id) => id.startsWith(`${platform}:`));
+  if (account) return account;
+  // On GitHub a login is all that an agent would know of someone.
+  return platform === "github" && accounts.length === 0 && !name.includes(":") ? `github:${name}` : name;
+}
+
+/** Every account of the person that has this key under `people`, or this id. */
+function accountsOf(config: Config, name: string): string[] {
+  const key = findKey(config.people, name);
+  for (const [person, ids] of Object.entries(config.people)) {
+    const accounts = Object.entries(ids).map(([platform, id]) => `${platform}:${id}`);
+    if (person === key || accounts.some((account) => account.toLowerCase() === name.toLowerCase())) return accounts;
+  }
+  return [];
+}

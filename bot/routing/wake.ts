@@ -1,0 +1,65 @@
+import type { TargetView } from "../../core/protocol/api.ts";
+import { enqueue, insertWakes, type Placement } from "../../queue/enqueue.ts";
+import type { StoredWake, Wake } from "../../queue/rows.ts";
+import type { Tx } from "../bot.ts";
+import { lockThread, type Thread } from "../mirror/threads.ts";
+import { code, own } from "../names.ts";
+import { notice } from "../outbox/say.ts";
+import { isAllowed } from "../people.ts";
+import { projectOf } from "../projects.ts";
+import { loadRequest, type Request } from "./requests.ts";
+
+/** The one way in for every trigger: checks the agent's `allow` list and the request's limit, then queues. */
+export async function wakeAgent(
+  tx: Tx,
+  thread: Thread,
+  request: Request,
+  wakes: [Wake, ...Wake[]],
+  options: Pick<Placement, "fresh"> = {},
+): Promise<TargetView> {
+  const [{ agent }] = wakes;
+  const config = own(tx.config.agents, agent);
+  if (!config) return { agent, outcome: "blocked", reason: `${code(agent)} is no longer in the configuration.` };
+  if (!isAllowed(tx.config, config, request.originator)) {
+    const reason = `${code(agent)} does not take requests from ${code(request.originator.name)}: see its \`allow\` list.`;
+    return { agent, outcome: "blocked", reason };
+  }
+
+  const limit = tx.config.limits.runs_per_request;
+  const counted =
+    await tx.sql`update requests set runs = runs + 1 where id = ${request.id} and runs < ${limit} returning id`;
+  if (counted.length === 0) return hold(tx, thread, request, wakes);
+
+  const { run, merged } = await enqueue(tx, wakes, { ...placementFor(tx, thread), ...options });
+  if (merged) await tx.sql`update requests set runs = runs - 1 where id = ${request.id}`;
+  if (run.state === "deferred") return { agent, run: run.id, outcome: "deferred", reason: run.defer_reason ?? "" };
+  return merged
+    ? { agent, run: run.id, outcome: "merged", reason: "It joins the run that was already waiting." }
+    : { agent, run: run.id, outcome: "queued", reason: "A run is queued." };
+}
+
+export function placementFor(tx: Tx, thread: Thread): Placement {
+  const project = projectOf(tx.bot, thread);
+  return { queueKey: thread.queue_key, priority: thread.priority, requiredHost: project?.directory && project.host };
+}
+
+async function hold(tx: Tx, thread: Thread, request: Request, wakes: [Wake, ...Wake[]]): Promise<TargetView> {
+  await insertWakes(tx, wakes, { state: "held" });
+  const reason = `This request has reached its limit of ${tx.config.limits.runs_per_request} runs.`;
+  const first = await tx.sql`update requests set held = true where id = ${request.id} and not held returning id`;
+  if (first.length > 0) await notice(tx, thread, `${reason} Further work is on hold. Comment here to let it go on.`);
+  return { agent: wakes[0].agent, outcome: "deferred", reason };
+}
+
+/** A trusted person has spoken here, so the requests that were halted here, or began here, may go on. */
+export async function releaseHeld(tx: Tx, thread: Thread): Promise<void> {
+  const held = await tx.sql<StoredWake>`
+    with released as (
+      update requests set runs = 0, held = false
+      where held and exists (select from decisions where thread = ${thread.ref} and request = requests.id) returning id
+    )
+    update wakes set state = 'dropped' where state = 'held' and request in (select id from released) returning *`;
+  for (const wake of held.sort((one, other) => one.id - other.id)) {
+    await wakeAgent(tx, await lockThread(tx, wake.thread), await loadRequest(tx.sql, wake.request), [wake]);
+  }
+}

@@ -1,0 +1,51 @@
+import type { Run } from "../../queue/rows.ts";
+import { json, only } from "../../queue/sql.ts";
+import type { Tx } from "../bot.ts";
+import { code } from "../names.ts";
+import { notice } from "../outbox/say.ts";
+import { actingAs, commentAsAgent } from "../routing/agent-comment.ts";
+import { reportToLeaders } from "../squads/reports.ts";
+import { endRun, passOn } from "./end.ts";
+import { closeStatus, tellOutcome } from "./status.ts";
+
+/** Ends a run that succeeded: posts its final text as the reply, and tells whoever waits for it. */
+export async function completeRun(tx: Tx, claimed: Run, finalText: string): Promise<void> {
+  const ended = await endRun(tx, claimed, "completed");
+  if (!ended) return;
+  const { run, thread, delivered, undelivered } = ended;
+  await passOn(tx, ended, undelivered);
+  const acting = await actingAs(tx, run, delivered);
+
+  const text = tx.bot.redactor.redact(finalText).trim();
+  const said = only(
+    await tx.sql<{ latest: number | null; same: number | null }>`
+      with seen as (
+        update pairs set seen_comment = coalesce(${run.last_comment}, seen_comment), had_context = session is not null
+        where queue_key = ${run.queue_key} and agent = ${run.agent}
+      )
+      select max(id) as latest, max(id) filter (where btrim(body, E' \n\r\t') = ${text}) as same
+      from comments where run = ${run.id} and thread = ${thread.ref} and author_kind = 'agent'`,
+  );
+  const noAction = run.activity?.outcome === "no_action" || (run.squad !== null && /^\W*no_action\W*$/i.test(text));
+  const posts = text !== "" && !noAction && said.same === null;
+  const reply = posts ? (await commentAsAgent(tx, thread, acting, text, { final: true })).comment.id : said.same;
+  const silent = reply === null && said.latest === null;
+
+  if (run.squad && !run.activity) {
+    const activity = { outcome: silent ? "no_action" : "action", reason: "Inferred from its reply." };
+    await tx.sql`update runs set activity = ${json(activity)} where id = ${run.id}`;
+  }
+  const noAnswer = `${code(run.agent)} ended with no ${silent ? "answer" : "further word"}.`;
+  const delegated = acting.delegators.length > 0;
+  const nothingAsked = delivered.every(({ cause }) => cause === "report");
+  if (silent && !noAction && !delegated && !nothingAsked)
+    await tellOutcome(tx, ended, "Ended with no answer", noAnswer);
+  else await closeStatus(tx, run, silent ? "Ended with no answer" : "Done");
+
+  await reportToLeaders(
+    tx,
+    thread,
+    { run, wakes: delivered, failed: false },
+    async () => reply ?? (await notice(tx, thread, noAnswer, { replyTo: acting.replyTo, run: run.id })).id,
+  );
+}

@@ -1,0 +1,37 @@
+import { enqueue, type Placement } from "../../queue/enqueue.ts";
+import type { Run, StoredWake } from "../../queue/rows.ts";
+import { type Settled, settleRun } from "../../queue/settle.ts";
+import type { Tx } from "../bot.ts";
+import { checkBarriersHeldBy } from "../issues/barriers.ts";
+import { lockThread, type Thread } from "../mirror/threads.ts";
+import { placementFor } from "../routing/wake.ts";
+
+export interface Ended extends Settled {
+  thread: Thread;
+}
+
+/** What every way of ending a run starts with. Gives nothing if the run had already ended. */
+export async function endRun(
+  tx: Tx,
+  run: Run,
+  state: "completed" | "failed" | "cancelled",
+  error?: string,
+): Promise<Ended | undefined> {
+  const settled = await settleRun(tx, run, state, error && tx.bot.redactor.redact(error));
+  if (!settled) return undefined;
+  if (settled.run.host && state !== "completed") tx.signal("cancel", run.id);
+  const { agent, thread } = settled.run;
+  tx.afterCommit(() => tx.bot.log.info({ run: run.id, thread, agent, error }, `run ${state}`));
+  await checkBarriersHeldBy(tx, settled.run);
+  return { ...settled, thread: await lockThread(tx, thread) };
+}
+
+/** Gives wakes of an ended run to its pair's next one. This does not count against their requests. */
+export async function passOn(
+  tx: Tx,
+  { run, thread }: Ended,
+  [first, ...rest]: StoredWake[],
+  placement: Partial<Placement> = {},
+): Promise<void> {
+  if (first) await enqueue(tx, [first, ...rest], { ...placementFor(tx, thread), priority: run.priority, ...placement });
+}

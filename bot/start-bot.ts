@@ -1,0 +1,106 @@
+import { once, setMaxListeners } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
+import { getRequestListener } from "@hono/node-server";
+import pLimit from "p-limit";
+import { codeOf, messageOf, UserError } from "../core/errors.ts";
+import type { Settings } from "../core/settings.ts";
+import { openDatabase } from "../queue/database.ts";
+import { createApp } from "./api/app.ts";
+import type { Bot } from "./bot.ts";
+import { doChores } from "./chores.ts";
+import { type BotOptions, createBot } from "./create-bot.ts";
+import { acceptDaemons } from "./hosts/daemon-server.ts";
+
+/** A platform that is slow to open its socket holds up the start for no longer than this. */
+const LISTENING_WAIT_MS = 10_000;
+
+export async function startBot(options: BotOptions): Promise<{ url: string; stop(): Promise<void> }> {
+  const { settings, config, log } = options;
+  const bot = createBot(await openDatabase(settings, log), options);
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const background: Promise<void>[] = [];
+  let ready = false;
+
+  const { app, runApi } = createApp(bot, settings.adminToken, () => ready);
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const dropDaemons = acceptDaemons(bot, server, settings, runApi);
+
+  async function stop(): Promise<void> {
+    ready = false;
+    stopping.abort();
+    server.close();
+    server.closeAllConnections();
+    dropDaemons();
+    bot.connectors.stop();
+    await Promise.all([...background, bot.intake.stop(), bot.outbox.stop(), bot.skills.close()]);
+    await bot.db.close();
+  }
+
+  try {
+    // Connectors first: a reply that is recorded while its connector is missing would never be posted.
+    await applyConfig(bot);
+    await listen(server, settings);
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  const oneAtATime = pLimit(1);
+  config.onChange(() => {
+    oneAtATime(() => applyConfig(bot)).catch((error) =>
+      log.error(`Part of the new configuration is not in use: ${messageOf(error)}`),
+    );
+  });
+
+  const listening = new Promise<void>((resolve) => {
+    const duty = { perform: (signal: AbortSignal) => bot.connectors.listen(signal, resolve), onStandby: resolve };
+    background.push(bot.db.lead(duty, stopping.signal));
+  });
+  await Promise.race([listening, delay(LISTENING_WAIT_MS, undefined, { ref: false })]);
+  background.push(doChores(bot, stopping.signal));
+  ready = true;
+  return { url: urlOf(server), stop };
+}
+
+async function applyConfig(bot: Bot): Promise<void> {
+  const { current, directory } = bot.config;
+  const agents = Object.values(current.agents);
+  // A value written into the file is as secret as one that the host fills in.
+  const variables = [...agents, ...Object.values(current.projects)].flatMap(({ env }) => Object.entries(env));
+  bot.redactor.add(
+    variables.filter(([name, value]) => SECRET_NAME.test(name) && !value.includes("${")).map(([, value]) => value),
+  );
+  try {
+    await Promise.all([
+      bot.skills.load(
+        agents.flatMap((agent) => agent.skills),
+        directory,
+      ),
+      bot.connectors.apply(current.connectors),
+    ]);
+  } finally {
+    bot.db.signals.send([["work", ""]]);
+  }
+}
+
+const SECRET_NAME = /TOKEN|SECRET|KEY|PASS|CREDENTIAL|AUTH/i;
+
+async function listen(server: Server, { host, port }: Settings): Promise<void> {
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (error) {
+    throw new UserError(
+      codeOf(error) === "EADDRINUSE"
+        ? `Port ${port} on ${host} is already in use. Stop what is using it, or set CREWLINE_PORT to another.`
+        : `Cannot listen on ${host}:${port} (${codeOf(error)}). Check CREWLINE_HOST and CREWLINE_PORT.`,
+    );
+  }
+}
+
+function urlOf(server: Server): string {
+  const { address, family, port } = server.address() as AddressInfo;
+  if (address === "0.0.0.0" || address === "::") return `http://127.0.0.1:${port}`;
+  return `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
+}
