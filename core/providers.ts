@@ -18,7 +18,22 @@ export const PROVIDER_NAMES = [
 export type ProviderName = (typeof PROVIDER_NAMES)[number];
 
 /** Providers that cannot be given MCP servers. */
-export const PROVIDERS_WITHOUT_MCP: readonly ProviderName[] = ["command", "pi", "antigravity"];
+export const PROVIDERS_WITHOUT_MCP: readonly ProviderName[] = ["command", "antigravity"];
 
-/** Variables that move a provider's home. Crewline sets them, so an agent's `env` may not. */
-export const PROVIDER_HOME_VARIABLES: readonly string[] = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "HERMES_HOME"];
+/** Providers that cannot be given a thinking level. Cursor has it in the model's name. */
+export const PROVIDERS_WITHOUT_THINKING: readonly ProviderName[] = ["command", "cursor"];
+
+/** Variables that move a provider's home. Crewline keeps that in the environment, so an agent's `env` may not. */
+export const PROVIDER_HOME_VARIABLES: readonly string[] = [
+  "CLAUDE_CONFIG_DIR",
+  "CODEX_HOME",
+  "HERMES_HOME",
+  "GEMINI_CLI_HOME",
+  "QWEN_HOME",
+  "COPILOT_HOME",
+  "KIMI_CODE_HOME",
+  "KIMI_SHARE_DIR",
+  "PI_CODING_AGENT_DIR",
+  "OPENCLAW_HOME",
+  "OPENCLAW_STATE_DIR",
+];

@@ -1,4 +1,3 @@
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { removeInside, writeInside } from "../workdirs/safe-files.ts";
 import type { Invocation } from "./program.ts";
@@ -63,9 +62,8 @@ export function invocationOf(cli: Cli, spec: ProviderSpec): Invocation {
 
 /** Writes a file that the process can read but not change, and gives its path. */
 export function runtimeFile(spec: ProviderSpec, name: string, content: FileContent): string {
-  const path = join(spec.runtimeDirectory, name);
-  writeFileSync(path, textOf(content), { mode: 0o600 });
-  return path;
+  writeInside(spec.runtimeDirectory, name, textOf(content), { mode: 0o600 });
+  return join(spec.runtimeDirectory, name);
 }
 
 /** A flag and its value, or nothing where there is no value. */

@@ -1,4 +1,4 @@
-import { omit, type Settings, section } from "./host-settings.ts";
+import { hostSettings, omit, type Settings, section } from "./host-settings.ts";
 import type { ProviderMcpServer, ProviderSpec } from "./provider.ts";
 
 /** The host's own servers that the agent gets: none without `inherit_mcp`, and none that it has a namesake of. */
@@ -15,4 +15,16 @@ export function ownServers(spec: ProviderSpec, format: (server: ProviderMcpServe
 export function commonFormat(server: ProviderMcpServer): object {
   if ("url" in server) return { type: "http", ...server };
   return { command: server.command[0], args: server.command.slice(1), env: server.env };
+}
+
+/** Gemini CLI and Qwen Code also read servers from the working directory. An empty list would allow them all. */
+export function allowedServerFlags(spec: ProviderSpec, inherited: Settings): string[] {
+  const names = Object.keys({ ...inherited, ...spec.mcp });
+  return (names.length > 0 ? names : ["no server"]).map((name) => `--allowed-mcp-server-names=${name}`);
+}
+
+/** The private version of one of the user's `{mcpServers}` files. */
+export function serversFile(spec: ProviderSpec, path: string, own: Settings = {}): { mcpServers: Settings } {
+  const host = spec.agent.inherit_mcp ? hostSettings(spec, path) : {};
+  return { mcpServers: { ...inheritedServers(spec, host.mcpServers), ...own } };
 }

@@ -11,7 +11,10 @@ export interface Shot extends Invocation {
 }
 
 /** Launches only in `turn`, because such a program may set to work without waiting for its prompt. */
-export function oneShot(spec: ProviderSpec, plan: (prompt: string, observer: TurnObserver) => Shot): ProviderProcess {
+export function oneShot(
+  spec: ProviderSpec,
+  plan: (prompt: string, observer: TurnObserver) => Shot | TurnResult,
+): ProviderProcess {
   let alive = true;
   let closed = false;
   let starting: Promise<Program> | undefined;
@@ -25,6 +28,7 @@ export function oneShot(spec: ProviderSpec, plan: (prompt: string, observer: Tur
   async function run(prompt: string, observer: TurnObserver): Promise<TurnResult> {
     if (closed) return failed("error", "The run was stopped before its program started.");
     const shot = plan(prompt, observer);
+    if ("state" in shot) return shot;
     let refusal: unknown;
     starting = startProgram(spec, shot, (text) => {
       if (refusal) return;

@@ -86,7 +86,7 @@ stream_max_retries = 0
           mock: {
             npm: "@ai-sdk/openai-compatible",
             options: { baseURL: `${url}/v1`, apiKey: KEY },
-            models: { "mock-model": { name: "mock-model" } },
+            models: { "mock-model": { name: "mock-model", variants: { low: { reasoningEffort: "low" } } } },
           },
         },
       },

@@ -1,0 +1,242 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import type { AgentCliName } from "../../support/agent-clis.ts";
+import type { ModelRequest, Reply } from "../../support/model.ts";
+import { USAGE_PER_REQUEST } from "../../support/model-apis.ts";
+import { addDecoyServers, mcpCommand } from "./decoy-servers.ts";
+import { type CliPair, type Ended, hasSandbox, openCliPair, type Started } from "./pair.ts";
+import { startRemoteServer } from "./remote-server.ts";
+
+interface Traits {
+  /** What the model request holds when the agent's `thinking` is "low". */
+  thinksLittle: RegExp;
+  steers?: boolean;
+  asks?: boolean;
+}
+
+/**
+ * What every provider must do, with its real CLI in the sandbox. Starting a CLI takes seconds, so the tests follow
+ * one pair through four processes, in order.
+ */
+export function providerConformance(name: AgentCliName, traits: Traits) {
+  describe.skipIf(!hasSandbox)(name, () => {
+    let pair: CliPair;
+    let remote: Awaited<ReturnType<typeof startRemoteServer>>;
+    let agent: Started;
+    let first: Ended;
+    const exists = (file: string) => existsSync(join(pair.cwd, file));
+    const lastRequest = () => pair.model.requests.at(-1)!;
+
+    function inject(brief: string, skill: string) {
+      pair.environment.files.brief(pair.provider.briefFile, `The project's motto is ${brief}.\n`);
+      const content = `---\nname: ${skill}\ndescription: Use it when asked for ${skill}.\n---\nDo it well.\n`;
+      const load = async () => [{ path: "SKILL.md", content }];
+      return pair.environment.files.skills(pair.provider.skillFolder, [{ name: skill, hash: skill, load }]);
+    }
+
+    /** The model gives these replies in turn, and then the last one again. */
+    function say(...steps: (Reply | ((request: ModelRequest) => Reply | Promise<Reply>))[]) {
+      pair.script((request) => {
+        const step = steps.length > 1 ? steps.shift()! : steps[0]!;
+        return typeof step === "function" ? step(request) : step;
+      });
+    }
+
+    /** A process that can take a turn in the first one's session. */
+    async function resumed() {
+      if (!agent.process.alive) agent = await pair.start({ session: first.session });
+      return agent;
+    }
+
+    beforeAll(async () => {
+      [pair, remote] = await Promise.all([openCliPair(name), startRemoteServer("remote_word", "pear")]);
+      addDecoyServers(name, pair.hostHome, pair.cwd);
+      await inject("brief-one", "polish-apples");
+      writeFileSync(join(pair.bin, "greet"), '#!/bin/sh\necho "hello $CREWLINE_TOKEN"\n', { mode: 0o755 });
+      say(
+        { thinking: "I should greet.", text: "Let me look.", shell: "greet > greeting; cat greeting" },
+        (request) => mcpCall(request, "local", "local_word"),
+        (request) => mcpCall(request, "remote", "remote_word"),
+        "All done.",
+      );
+      agent = await pair.start({
+        agent: { thinking: "low" },
+        env: { CREWLINE_TOKEN: "stranger" },
+        mcp: {
+          local: { command: mcpCommand("local_word", pair.cwd), env: { WORD: "quince" } },
+          remote: remote.server,
+        },
+      });
+      first = await agent.turn("Greet me, remembering walnuts.");
+    }, 300_000);
+
+    afterAll(() => Promise.all([pair.close(), remote.stop()]));
+
+    test("replies with what it said after its last tool", () => {
+      expect(first.result).toEqual({ state: "completed", text: "All done." });
+    });
+
+    test("runs a command in its workdir, with the PATH and variables that it was given", () => {
+      expect(readFileSync(join(pair.cwd, "greeting"), "utf8")).toBe("hello stranger\n");
+    });
+
+    test("reports what it does as events, in order", () => {
+      const events = first.events.filter((event) => event.type !== "usage");
+      const call = events.find((event) => event.type === "tool_call")!;
+      const words = [
+        { type: "thinking", text: expect.stringContaining("I should greet.") },
+        { type: "text", text: "Let me look." },
+      ];
+      const expected = [
+        ...(name === "openclaw" ? [] : words),
+        { type: "tool_call", input: expect.stringContaining("greet > greeting") },
+        { type: "tool_result", id: call.id, output: expect.stringContaining("hello stranger"), isError: false },
+      ];
+      expect(events.slice(0, expected.length)).toMatchObject(expected);
+      expect(events.at(-1)).toEqual({ type: "text", text: "All done." });
+    });
+
+    test("counts the tokens of every model request", () => {
+      expect(first.usage).toMatchObject(tokensOf(4));
+    });
+
+    test("gives the model the brief and the skill", () => {
+      expect(pair.model.requests[0]!.raw).toContain("brief-one");
+      expect(pair.model.requests[0]!.raw).toContain("polish-apples");
+    });
+
+    test("passes on the thinking level", () => {
+      expect(pair.model.requests[0]!.raw).toMatch(traits.thinksLittle);
+    });
+
+    test("uses the MCP servers that it was given, and starts no other", () => {
+      expect(lastRequest().raw).toContain("The word is quince");
+      expect(lastRequest().raw).toContain("The word is pear");
+      expect(readdirSync(pair.cwd).filter((file) => file.startsWith("started-"))).toEqual(["started-local_word"]);
+    });
+
+    if (name !== "openclaw") {
+      test("takes a second turn in the same process, and counts only that turn", async () => {
+        say("Still here.");
+        const second = await agent.turn("Are you there?");
+        expect(second).toMatchObject({ result: { text: "Still here." }, usage: tokensOf(1), session: first.session });
+        expect(lastRequest().raw).toContain("walnuts");
+      });
+    }
+
+    test("resumes in a new process, with today's brief, skills and servers, and counts only that turn", async () => {
+      await agent.process.close();
+      await inject("brief-two", "peel-pears");
+      say("I remember.");
+      agent = await pair.start({ session: first.session, agent: { inherit_mcp: true } });
+      const turn = await agent.turn("What did I tell you?");
+      expect(turn).toMatchObject({ result: { state: "completed", text: "I remember." }, usage: tokensOf(1) });
+      expect(turn.usage.costUsd).toBeCloseTo(first.usage.costUsd / 4, 8);
+      expect(turn.events.filter((event) => event.type === "tool_call")).toEqual([]);
+      for (const text of ["walnuts", "brief-two", "peel-pears"]) expect(lastRequest().raw).toContain(text);
+      await expect.poll(() => exists("started-users_tool")).toBe(true);
+    });
+
+    if (traits.asks) {
+      test.each([false, true])("runs a command once if it is approved, and never if not: %s", async (approved) => {
+        const { process, turn } = await resumed();
+        const file = `approved-${approved}`;
+        const asked: string[] = [];
+        say({ shell: `echo once >> ${file}` }, "Understood.");
+        const { result } = await turn("Write the file.", {
+          onApproval({ id, input }) {
+            asked.push(exists(file) ? "too late" : input);
+            process.answer!(id, approved);
+          },
+        });
+        expect(result.state).toBe("completed");
+        expect(asked).toEqual([expect.stringContaining(`echo once >> ${file}`)]);
+        expect(exists(file) && readFileSync(join(pair.cwd, file), "utf8")).toBe(approved && "once\n");
+      });
+    }
+
+    if (traits.steers) {
+      test("gives a steer sent during a tool call to the next model request", async () => {
+        const { process, turn } = await resumed();
+        say({ shell: "touch waiting; until [ -e go ]; do sleep 0.02; done" }, "Both done.");
+        const ended = turn("Wait for the file.");
+        await expect.poll(() => exists("waiting")).toBe(true);
+        const taken = process.steer!("Also add BRAVO.");
+        writeFileSync(join(pair.cwd, "go"), "");
+        expect((await ended).result).toMatchObject({ text: expect.stringContaining("Both done.") });
+        expect(await taken).toBe(true);
+        expect(lastRequest().raw.match(/Also add BRAVO/g)).toHaveLength(1);
+      });
+
+      test("delivers a steer sent during the final answer once, or says that it did not", async () => {
+        const { process, turn } = await resumed();
+        let taken: Promise<boolean> | undefined;
+        say(() => {
+          taken = process.steer!("Also add CHARLIE.");
+          return "First answer.";
+        }, "Second answer.");
+        const { result } = await turn("Answer at once.");
+        const text = (await taken) ? "First answer.\n\nSecond answer." : "First answer.";
+        expect(result).toEqual({ state: "completed", text });
+        expect(await process.steer!("Also add DELTA.")).toBe(false);
+
+        await (await resumed()).turn("Anything else?");
+        expect(lastRequest().raw.match(/Also add (CHARLIE|DELTA)/g) ?? []).toHaveLength((await taken) ? 1 : 0);
+      });
+    }
+
+    test("ends its turn and the command in progress when closed", async () => {
+      const { process, turn } = await resumed();
+      const mark = randomUUID();
+      say({ shell: `node -e "fs.writeFileSync('blocked', ''); setInterval(() => {}, 1000)" ${mark}` });
+      const ended = turn("Work for ever.");
+      await expect.poll(() => exists("blocked"), { timeout: 200_000 }).toBe(true);
+      expect(isRunning(mark)).toBe(true);
+      await process.close();
+      expect((await ended).result.state).toBe("failed");
+      expect(process.alive).toBe(false);
+      expect(isRunning(mark)).toBe(false);
+    });
+
+    test("rejects a session that it does not know, without calling the model", async () => {
+      const requests = pair.model.requests.length;
+      const session = first.session!.replace(/.{6}$/, "012345");
+      const { result } = await (await pair.start({ session })).turn("Carry on.");
+      expect(result).toEqual({ state: "resume_rejected" });
+      expect(pair.model.requests).toHaveLength(requests);
+    });
+
+    test("reports a refused login with its fix, in a session without the unbound skill", async () => {
+      say({ status: 401, error: { type: "authentication_error", message: "Incorrect API key provided" } });
+      const { result } = await (await pair.start()).turn("Hello.");
+      expect(result).toMatchObject({ failure: { kind: "login", message: expect.stringContaining("On the host,") } });
+      expect(lastRequest().raw).toContain("peel-pears");
+      expect(lastRequest().raw).not.toMatch(/polish-apples|walnuts/);
+    });
+  });
+}
+
+export function tokensOf(requests: number) {
+  const { input, output, cacheRead } = USAGE_PER_REQUEST;
+  return { input: input * requests, output: output * requests, cacheRead: cacheRead * requests };
+}
+
+/** Qwen Code does not list MCP tools, and calls them through a tool of its own. */
+function mcpCall({ tools }: ModelRequest, server: string, tool: string): Reply {
+  const name = tools.find((listed) => listed.endsWith(tool));
+  return {
+    tool: name ? { name, input: {} } : { name: "tool_call", input: { name: `mcp__${server}__${tool}`, arguments: {} } },
+  };
+}
+
+function isRunning(mark: string) {
+  return readdirSync("/proc").some((pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(mark);
+    } catch {
+      return false;
+    }
+  });
+}
