@@ -1,31 +1,17 @@
 import { once } from "node:events";
-import {
-  Client,
-  type ClientOptions,
-  Events,
-  GatewayCloseCodes,
-  GatewayIntentBits,
-  Options,
-  SimpleShardingStrategy,
-} from "discord.js";
+import { type SessionInfo, WebSocketManager, type WebSocketManagerOptions, WebSocketShardEvents } from "@discordjs/ws";
+import { GatewayIntentBits, REST } from "discord.js";
 import pRetry from "p-retry";
 import { messageOf } from "../../core/errors.ts";
 import type { ConnectorContext } from "../connector.ts";
 import { restOptions } from "./api.ts";
 import { waitToLogIn } from "./login-backoff.ts";
 
-const INTENTS = [
-  GatewayIntentBits.Guilds,
-  GatewayIntentBits.GuildMessages,
-  GatewayIntentBits.DirectMessages,
-  GatewayIntentBits.MessageContent,
-];
+const { Guilds, GuildMessages, DirectMessages, MessageContent } = GatewayIntentBits;
 
-const TURN_ON_MESSAGE_CONTENT = "Turn on Message Content Intent on the Bot page of Discord's developer portal.";
-
-const FIXES: Record<number, string> = {
-  [GatewayCloseCodes.AuthenticationFailed]: "Check DISCORD_BOT_TOKEN.",
-  [GatewayCloseCodes.DisallowedIntents]: TURN_ON_MESSAGE_CONTENT,
+const FIXES: Record<string, string> = {
+  "Authentication failed": "Check DISCORD_BOT_TOKEN.",
+  "Used disallowed intents": "Turn on Message Content Intent on the Bot page of Discord's developer portal.",
 };
 
 interface Gateway {
@@ -35,59 +21,60 @@ interface Gateway {
   onEvent(name: string, data: unknown): void;
 }
 
-/** Holds the socket until `signal` aborts. The SDK resumes and reconnects; where it gives up, a new client starts. */
+/**
+ * Holds the socket until `signal` aborts. The SDK resumes and reconnects; after an error it is started afresh.
+ * Its `Client` is left out: that builds caches which nothing here reads, and throws uncaught on an event it misreads.
+ */
 export async function holdGateway(gateway: Gateway, signal: AbortSignal): Promise<void> {
-  await pRetry(() => runClient(gateway, signal), {
+  await pRetry(() => runUntilError(gateway, signal), {
     retries: Number.POSITIVE_INFINITY,
-    maxTimeout: 300_000,
+    maxTimeout: 120_000,
     signal,
-    onFailedAttempt({ error }) {
-      if (!signal.aborted) gateway.context.log.error(`The Discord gateway failed; will try again. ${error.message}`);
+    onFailedAttempt({ error: { message } }) {
+      if (!signal.aborted) gateway.context.log.error(`Discord's gateway failed: ${message}. ${FIXES[message] ?? ""}`);
     },
   }).catch(() => {});
 }
 
-async function runClient(gateway: Gateway, signal: AbortSignal): Promise<void> {
-  const { token, context, onEvent } = gateway;
+async function runUntilError({ token, apiUrl, context, onEvent }: Gateway, signal: AbortSignal): Promise<void> {
   const ended = new AbortController();
-  const client = new Client(clientOptions(gateway, ended.signal));
-  client.on(Events.Raw, ({ t, d }: { t: string; d: unknown }) => onEvent(t, d));
-  client.on(Events.Error, (error) => context.log.warn({ err: error }, "the Discord client met an error"));
-  try {
-    await Promise.race([
-      once(signal, "abort", { signal: ended.signal }),
-      new Promise((_, fail) => {
-        client.on(Events.ShardDisconnect, ({ code }) => fail(new Error(FIXES[code] ?? `It closed with code ${code}.`)));
-        // A plain Error, since p-retry would give up on a TypeError.
-        client.login(token).catch((error: unknown) => fail(new Error(messageOf(error))));
-      }),
-    ]);
-  } finally {
-    ended.abort();
-    await client.destroy();
-  }
+  const manager = new WebSocketManager({
+    token,
+    intents: Guilds | GuildMessages | DirectMessages | MessageContent,
+    rest: new REST({ ...restOptions(apiUrl), hashSweepInterval: 0, handlerSweepInterval: 0 }).setToken(token),
+    ...sessionSteps(context, ended.signal),
+  });
+  manager.on(WebSocketShardEvents.Dispatch, ({ data }) => onEvent(data.t, data.d));
+  const failed = new Promise((resolve) => {
+    manager.on(WebSocketShardEvents.Error, ({ error }) => resolve(error));
+    manager.connect().catch(resolve);
+  });
+  const cause = await Promise.race([failed, once(signal, "abort", { signal: ended.signal })]);
+  ended.abort();
+  // Closing waits for an answer, which a dead connection never gives.
+  Promise.resolve(manager.destroy()).catch(() => {});
+  throw new Error(messageOf(cause));
 }
 
-function clientOptions({ apiUrl, context }: Gateway, ended: AbortSignal): ClientOptions {
-  /** The SDK has no way to stop a reconnect that it has planned, so after the end its steps never finish. */
-  async function unlessEnded<Result>(step: () => Result | PromiseLike<Result>): Promise<Result> {
-    const outcome = ended.aborted ? undefined : Promise.resolve(step());
-    await outcome?.catch(() => {});
-    return ended.aborted || !outcome ? new Promise(() => {}) : outcome;
-  }
+type SessionSteps = Pick<
+  WebSocketManagerOptions,
+  "buildIdentifyThrottler" | "retrieveSessionInfo" | "updateSessionInfo"
+>;
 
+/** The SDK has no way to stop a reconnect that it has planned, so after the end these steps of it never finish. */
+function sessionSteps(context: ConnectorContext, ended: AbortSignal): SessionSteps {
+  const sessions = new Map<number, SessionInfo | null>();
+  const never = (): Promise<never> => new Promise(() => {});
   return {
-    intents: INTENTS,
-    rest: restOptions(apiUrl),
-    // Events are read raw, in the shape that sweeps get too.
-    makeCache: Options.cacheWithLimits({ MessageManager: 0, GuildMessageManager: 0, DMMessageManager: 0 }),
-    ws: {
-      buildIdentifyThrottler: () => ({ waitForIdentify: () => unlessEnded(() => waitToLogIn(context, ended)) }),
-      buildStrategy(manager) {
-        const { retrieveSessionInfo } = manager.options;
-        manager.options.retrieveSessionInfo = (shard) => unlessEnded(() => retrieveSessionInfo(shard));
-        return new SimpleShardingStrategy(manager);
+    retrieveSessionInfo: (shard) => (ended.aborted ? never() : (sessions.get(shard) ?? null)),
+    updateSessionInfo: (shard, session) => void sessions.set(shard, session),
+    buildIdentifyThrottler: () => ({
+      async waitForIdentify(_shard, closed) {
+        await waitToLogIn(context, AbortSignal.any([ended, closed])).catch((error: unknown) => {
+          if (ended.aborted || closed.aborted) return never();
+          context.log.warn({ err: error }, "could not count this Discord login");
+        });
       },
-    },
+    }),
   };
 }

@@ -135,8 +135,9 @@ describe.concurrent("catching up", () => {
     await say("before");
     discord.gateway.refuseNext.push(4009, 4014);
     discord.gateway.drop();
+    await t.expect.poll(() => discord.gateway.refuseNext).toHaveLength(1);
     await heard(discord.say(discord.general, "meanwhile"));
-    t.expect(discord.gateway).toMatchObject({ refuseNext: [], logins: 2 });
+    await t.expect.poll(() => discord.gateway.logins).toBe(2);
   });
 
   test("many messages, direct messages and threads that were archived meanwhile are all found", async (t) => {

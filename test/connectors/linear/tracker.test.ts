@@ -29,7 +29,8 @@ describe.concurrent("the Linear tracker", () => {
     const issue = draft({ body, priority: "high", labels: ["bug"], assignee: "qa", parent, blockedBy: [blocker] });
     await tracker.create("linear:ENG", issue);
     const created = await tracker.create("linear:ENG", issue);
-    t.expect(created).toMatchObject({ ref: "linear:ENG-3", parent, priority: "high", labels: ["Bug", "agent:qa"] });
+    t.expect(created).toMatchObject({ ref: "linear:ENG-3", parent, priority: "high" });
+    t.expect(created.labels.toSorted()).toEqual(["Bug", "agent:qa"]);
     t.expect(created.blockedBy).toEqual([{ ref: blocker, state: "in_progress" }]);
     t.expect(created.body).not.toContain("mention://");
     t.expect(await tracker.children(parent!)).toEqual([created]);
