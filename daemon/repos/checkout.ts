@@ -3,7 +3,7 @@ import { UserError } from "../../core/errors.ts";
 import type { PullRequestHead } from "../../core/protocol/claim.ts";
 import { sameRepo } from "../../core/repo-urls.ts";
 import type { Checkout, Environment } from "../workdirs/environments.ts";
-import { statInside } from "../workdirs/safe-files.ts";
+import { statInside, writeInside } from "../workdirs/safe-files.ts";
 import type { CheckoutGit } from "./checkout-git.ts";
 import type { RepoCache } from "./repo-cache.ts";
 
@@ -11,6 +11,7 @@ import type { RepoCache } from "./repo-cache.ts";
 const CLONE = `
 cache=$1 commit=$2 branch=$3 draft="\${0%/*}/.crewline-partial-\${0##*/}"
 rm -rf "$draft"
+export GIT_DEFAULT_REF_FORMAT=files
 git clone --quiet --shared --no-checkout -c 'remote.origin.pushurl=/to publish, run: crewline repo push' -- "$cache" "$draft"
 cd "$draft"
 if [ -z "$commit" ]; then git symbolic-ref HEAD "refs/heads/\${branch:-main}"
@@ -73,7 +74,9 @@ export async function checkOut(request: CheckoutRequest): Promise<{ checkout: Ch
   }
 
   let behind: string | undefined;
-  if (branch && (existing || checkout.start === undefined)) {
+  if (branch && existing && !existing.branch && commit && commit === existing.start) {
+    nameSpareBranch(environment, existing, branch, commit);
+  } else if (branch && (existing || checkout.start === undefined)) {
     const { exitCode, stderr } = await git(path, MOVE, [commit, branch, checkout.start ?? ""]);
     if (exitCode === HAS_OWN_COMMITS) behind = "it has commits of its own";
     else if (exitCode !== 0) behind = stderr;
@@ -89,6 +92,12 @@ export async function checkOut(request: CheckoutRequest): Promise<{ checkout: Ch
   record.checkouts = [...record.checkouts.filter((other) => other !== earlier), checkout];
   environment.save();
   return { checkout, behind: behind && `${path} was not moved to ${commit}, the latest commit: ${behind}` };
+}
+
+/** No agent has touched a spare's checkout, so two small files do what would take a sandbox and several runs of git. */
+function nameSpareBranch({ workdir }: Environment, { path }: Checkout, branch: string, commit: string): void {
+  writeInside(workdir, `${basename(path)}/.git/refs/heads/${branch}`, `${commit}\n`);
+  writeInside(workdir, `${basename(path)}/.git/HEAD`, `ref: refs/heads/${branch}\n`);
 }
 
 /** Empty in an empty repository. */

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, lstatSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { PACKAGE_ROOT } from "../../core/package.ts";
+import { namesIn } from "../workdirs/records.ts";
 
 const SYSTEM = [
   ..."/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /nix/store /run/current-system /snap /home/linuxbrew".split(" "),
@@ -41,6 +42,7 @@ export function hostView(hostHome: string, hostEnv: Record<string, string | unde
   const toolchainHomes = Object.entries(TOOLCHAIN_VARIABLES)
     .map(([name, folder]) => [name, hostEnv[name] ?? join(hostHome, folder)] as const)
     .filter(([, path]) => existsSync(path));
+  const nvmVersions = join(hostEnv.NVM_DIR ?? join(hostHome, ".nvm"), "versions/node");
   return {
     read: [
       ...SYSTEM,
@@ -53,7 +55,7 @@ export function hostView(hostHome: string, hostEnv: Record<string, string | unde
     ].filter((path) => existsSync(path)),
     secret: [
       ...CREDENTIALS.split(" ").map((name) => join(hostHome, name)),
-      join(dirname(process.execPath), "../etc/npmrc"),
+      ...namesIn(nvmVersions).map((version) => join(nvmVersions, version, "etc/npmrc")),
       join(PACKAGE_ROOT, ".env"),
       ...restrictedEntries("/etc", 3),
     ],

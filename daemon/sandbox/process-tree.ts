@@ -9,8 +9,8 @@ const GRACE_MS = 1000;
 const GIVE_UP_MS = 2500;
 
 export interface ProcessTree {
-  /** Members' marks start with this. */
-  mark: string;
+  /** Members' marks start with this. Unset where none can leave the root's descendants, which is quicker to search. */
+  mark?: string;
   /** The first process, which leads a session of its own. */
   root?: number;
 }
@@ -27,7 +27,9 @@ export function membersOf({ mark, root }: ProcessTree): LiveProcess[] {
   const { list, environmentOf } = process.platform === "linux" ? fromProc() : fromPs();
   const others = list.filter(({ pid }) => pid !== process.pid);
   const members = new Set(
-    others.filter(({ pid, session }) => session === root || environmentOf(pid).includes(`${MARK_VARIABLE}=${mark}`)),
+    others.filter(
+      ({ pid, session }) => session === root || (mark && environmentOf(pid).includes(`${MARK_VARIABLE}=${mark}`)),
+    ),
   );
   for (const member of members) {
     for (const other of others) if (other.parent === member.pid) members.add(other);

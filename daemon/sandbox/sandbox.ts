@@ -29,7 +29,7 @@ export function createSandbox(spec: SandboxSpec): Sandbox {
       const invocation = await invocationOf(spec, command, { ...spec.env, ...options?.env });
       if (closed) throw new RunFailure({ kind: "error", message: "The run has ended." });
       const { child, tree, started, gone } = start(invocation, spec.cwd, mark);
-      children.set(child, tree);
+      children.set(child, invocation.hiddenArguments ? { root: tree.root } : tree);
       void gone.then(() => children.delete(child));
       await started;
       return child;

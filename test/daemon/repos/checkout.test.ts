@@ -30,16 +30,18 @@ test("the first repository is there at the start, and a follow-up keeps its work
   expect(await second.sh("cat README.md")).toBe("draft");
 });
 
-test("a spare's checkout gets its branch and the latest commit when a run takes it", async () => {
+test.each([true, false])("a spare's checkout gets its branch and the latest commit (moved on: %s)", async (moved) => {
   const { host, remote, project } = await startHostWithRemote();
   const spare = host.workdirs.acquire();
   const { agent, project: claimed } = claimFor({ project });
   await host.workdirs.prepare({ environment: spare, agent, project: claimed });
   expect(existsSync(join(spare.workdir, "shop/README.md"))).toBe(true);
-  await remote.commit("main", { later: "later" });
+  if (moved) await remote.commit("main", { later: "later" });
   await (await host.begin({ project, name: "other" })).work.checkout({ url: "shop" });
   const run = await host.begin({ project, environment: spare.id });
-  expect(await run.sh("git branch --show-current; cat later")).toBe(`${run.work.checkouts[0]!.branch}\nlater`);
+  expect(await run.sh("git status -sb; git rev-parse HEAD")).toBe(
+    `## ${run.work.checkouts[0]!.branch}\n${await remote.git("rev-parse", "main")}`,
+  );
 });
 
 test("repeating a checkout brings it up to date, and never discards work", async () => {

@@ -17,6 +17,7 @@ describe.skipIf(!hasBubblewrap)("in bubblewrap", () => {
     "config/notes",
     "user/.crewline/admin-token",
     "user/diary",
+    "user/.nvm/versions/node/v22/etc/npmrc",
     "user/.cargo/credentials.toml",
   ];
   const canaries = Object.fromEntries(CANARIES.map((path) => [path, `canary ${path}\n`]));
