@@ -36,7 +36,7 @@ export function createAccessCheck(slack: Slack): (person: Person) => Promise<Acc
     if (!user) return { trusted: false };
     return {
       trusted: isFullMember(user, slack.self.teamId),
-      name: user.profile?.display_name || user.real_name || user.name || undefined,
+      name: user.profile?.display_name || user.real_name || user.name || person.name,
       groups: groups.filter(({ users }) => users.includes(id)).map((group) => `slack:${group.id}`),
     };
   };
