@@ -4,7 +4,7 @@ import type { CodeHost } from "../connector.ts";
 import { PlatformError } from "../platform-error.ts";
 import { parseAnswer } from "./api.ts";
 import { toPlatformError } from "./errors.ts";
-import { description } from "./format.ts";
+import { description, inertTitle } from "./format.ts";
 import type { Hosts } from "./hosts.ts";
 import { type Repo, sourceOf } from "./ids.ts";
 import { issueSchema } from "./payloads.ts";
@@ -36,9 +36,10 @@ export function createCodeHost(
       return { username: "x-access-token", password };
     },
 
-    async openPullRequest(source, { branch, base, title, draft, closes, ...pull }) {
+    async openPullRequest(source, { branch, base, draft, closes, ...pull }) {
       const github = await site();
       const repo = idOf(source);
+      const title = inertTitle(pull.title);
       const body = description(pull.body, closes && platformOf(closes) === "github" ? `Closes ${idOf(closes)}` : "");
       const query = { state: "open", head: `${repo.split("/")[0]}:${branch}` };
       const listed = await github.api.list(repo, "pulls", issueSchema, { query });

@@ -40,6 +40,11 @@ export function description(markdown: string, lastLine = ""): string {
   throw new PlatformError("refused", `GitHub takes ${MAX_BODY_LENGTH} characters in a description. Shorten it.`);
 }
 
+/** A title is plain text, but a mention in it notifies all the same. */
+export function inertTitle(title: string): string {
+  return title.replace(/(?<!\w)@(?=\w)/g, "@\u200b");
+}
+
 export function markerOf(key: string): string {
   return `<!-- crewline:${key} -->`;
 }

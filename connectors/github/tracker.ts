@@ -6,7 +6,7 @@ import type { ThreadSnapshot } from "../events.ts";
 import { PlatformError } from "../platform-error.ts";
 import { parseAnswer } from "./api.ts";
 import { unlessMissing } from "./errors.ts";
-import { description, markerOf } from "./format.ts";
+import { description, inertTitle, markerOf } from "./format.ts";
 import { locate, type Repo, refOf, refOfUrl } from "./ids.ts";
 import { type LabelChange, relabel } from "./labels.ts";
 import { type Issue, isPull, issueSchema } from "./payloads.ts";
@@ -65,7 +65,8 @@ async function list({ api, scope }: Site, source: Source, filter: Filter): Promi
 /** Each step is skipped if an earlier attempt did it. The agent's label comes last, when the blockers are in place. */
 async function create(site: Site, repo: Repo, wanted: NewIssue): Promise<ThreadSnapshot> {
   const { api } = site;
-  const { key, title, state, priority, assignee, parent } = wanted;
+  const { key, state, priority, assignee, parent } = wanted;
+  const title = inertTitle(wanted.title);
   const body = description(wanted.body, markerOf(key));
   // A relation that cannot be made must fail before there is an issue.
   const [earlier, siblings, blockers] = await Promise.all([

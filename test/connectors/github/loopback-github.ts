@@ -1,4 +1,5 @@
 import { createHmac, randomUUID } from "node:crypto";
+import { proxy } from "hono/proxy";
 import { createGitHubConnector } from "../../../connectors/github/github-connector.ts";
 import { githubSchema } from "../../../core/config/github.ts";
 import { createPostFaults, type LoopbackContext, startHttpServer } from "../../support/http-server.ts";
@@ -80,6 +81,20 @@ export async function startGitHub(options: GitHubOptions = {}) {
     allowed ? c.body(Buffer.from(uploads.get(c.req.param("id")!)!)) : c.notFound();
   app.get("/storage/user/:id", (c) => serveUpload(c, c.req.query("jwt") === signature));
   app.get("/user-attachments/files/:id/:name", (c) => serveUpload(c, logins.grantFor(c)));
+
+  for (const { name, remote } of repos)
+    if (remote)
+      app.all(`/${name}.git/*`, async (c) => {
+        const grant = logins.grantOf(atob(c.req.header("authorization")?.split(" ")[1] ?? "").split(":")[1] ?? "");
+        if (!grant) return c.text("Bad credentials", 401, { "www-authenticate": 'Basic realm="GitHub"' });
+        if (c.req.url.endsWith("receive-pack") && grant.scope?.permissions?.contents === "read")
+          return c.text("Write access to repository not granted", 403);
+        const { method, headers } = c.req.raw;
+        const body = method === "POST" ? await c.req.arrayBuffer() : undefined;
+        return proxy(c.req.url.replace(`${url}/${name}.git`, remote.url), {
+          raw: new Request(url, { method, headers, body }),
+        });
+      });
 
   const api = app.basePath("/api/v3");
   logins.guard(api);

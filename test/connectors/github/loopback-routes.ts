@@ -175,7 +175,8 @@ export function addRoutes(api: Hono<any>, { store, json, account, faults, render
   api.post(`${R}/pulls`, async (c) => {
     const { title, body, head, base, draft } = await bodyOf(c);
     const repo = repoOf(c);
-    for (const branch of [head, base]) if ((await repo.hasBranch?.(branch)) === false) fail(422, `No branch ${branch}`);
+    for (const branch of [head, base])
+      await repo.remote?.git("rev-parse", `refs/heads/${branch}`).catch(() => fail(422, `No branch ${branch}`));
     if (inState(c).some(({ pull }) => pull?.head === head)) fail(422, "A pull request already exists");
     const pull = { head, headRepo: repo.name, base, draft };
     return c.json(json.pull(store.open({ repo: repo.name, title, body, pull, user: account })), 201);

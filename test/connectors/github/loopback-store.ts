@@ -1,3 +1,5 @@
+import type { GitRemote } from "../../support/git-remote.ts";
+
 export const MEMBER = "ada";
 export const OUTSIDER = "mallory";
 
@@ -5,7 +7,8 @@ export interface RepoRecord {
   name: string;
   private: boolean;
   cloneUrl?: string;
-  hasBranch?(branch: string): Promise<boolean>;
+  /** Its git data, which the loopback serves to holders of a token. */
+  remote?: GitRemote;
 }
 
 export interface IssueRecord {

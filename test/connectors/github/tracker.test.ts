@@ -16,14 +16,17 @@ describe.concurrent("the tracker", () => {
     const { github, store, connector } = await start(t);
     const [parent, blocker] = ["Parent", "Blocker"].map((title) => github.refOf(store.open({ title })));
     const fields = { parent, blockedBy: [blocker!], assignee: "coder", labels: ["bug"], body: "Ask @octocat" };
-    const created = await connector.tracker!.create(SHOP, newIssue({ ...fields, state: "backlog", priority: "high" }));
+    const created = await connector.tracker!.create(
+      SHOP,
+      newIssue({ ...fields, title: "For @acme/team", state: "backlog", priority: "high" }),
+    );
     t.expect(created).toMatchObject({
       ...{ ref: `${SHOP}#3`, state: "backlog", priority: "high", parent, author: { own: true } },
       labels: ["bug", "status: backlog", "priority: high", "agent:coder"],
       blockedBy: [{ ref: blocker, state: "todo" }],
     });
     t.expect(created.body).not.toContain("crewline:");
-    t.expect(github.pings(github.issueOf(created.ref).body)).toBe(false);
+    t.expect(github.pings(`${created.title} ${github.issueOf(created.ref).body}`)).toBe(false);
     t.expect(store.changes.at(-1)).toMatchObject({ label: "agent:coder" });
     t.expect(await connector.tracker!.children(parent!)).toMatchObject([{ ref: created.ref, state: "backlog" }]);
   });
