@@ -77,7 +77,8 @@ stream_max_retries = 0
   }),
   copilot: (url: string) => ({
     env: { COPILOT_PROVIDER_BASE_URL: `${url}/v1`, COPILOT_PROVIDER_API_KEY: KEY, COPILOT_OFFLINE: "true" },
-    agent: { model: "mock-model" },
+    // It allows a thinking level only with a model that it knows.
+    agent: { model: "gpt-5.4" },
   }),
   opencode: (url: string) => ({
     files: {

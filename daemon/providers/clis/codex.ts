@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { stringify } from "smol-toml";
+import { readInside } from "../../workdirs/safe-files.ts";
 import type { Setup } from "../cli.ts";
 import type { CodexCli } from "../drivers/codex.ts";
 import { hostFile, hostSettings, omit, section } from "../host-settings.ts";
@@ -9,7 +10,7 @@ import type { ProviderMcpServer, ProviderSpec } from "../provider.ts";
 const LOGIN_FILE = ".codex/auth.json";
 const EFFORTS = { off: "none", low: "low", medium: "medium", high: "high", max: "xhigh" };
 /** These name the user's own folders and programs, or would hide `crewline`'s variables from commands. */
-const LEFT_OUT = ["projects", "notify", "hooks", "sqlite_home", "log_dir", "shell_environment_policy"];
+const LEFT_OUT = ["notify", "hooks", "sqlite_home", "log_dir", "shell_environment_policy"];
 
 export const codex: CodexCli = {
   title: "Codex",
@@ -31,6 +32,8 @@ function setUp(spec: ProviderSpec): Setup {
     ...omit(host, LEFT_OUT),
     ...(thinking && { model_reasoning_effort: EFFORTS[thinking] }),
     check_for_update_on_startup: false,
+    // Otherwise it would start the MCP servers of the working directory's own configuration.
+    projects: { [spec.cwd]: { trust_level: "untrusted" } },
     cli_auth_credentials_store: apiKey(spec) ? "ephemeral" : "file",
     // A login shell would reset PATH, and lose `crewline`.
     allow_login_shell: false,
@@ -50,7 +53,11 @@ function setUp(spec: ProviderSpec): Setup {
   return {
     args: ["app-server"],
     env: { CODEX_HOME: join(spec.home, ".codex") },
-    homeFiles: { ".codex/config.toml": stringify(config, { numbersAsFloat: true }) },
+    homeFiles: {
+      ".codex/config.toml": stringify(config, { numbersAsFloat: true }),
+      // It does not read this file in an untrusted directory.
+      ".codex/AGENTS.md": readInside(spec.cwd, codex.briefFile)?.toString() ?? spec.brief,
+    },
   };
 }
 

@@ -177,9 +177,11 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
           taken = process.steer!("Also add CHARLIE.");
           return "First answer.";
         }, "Second answer.");
-        const { result } = await turn("Answer at once.");
-        const text = (await taken) ? "First answer.\n\nSecond answer." : "First answer.";
-        expect(result).toEqual({ state: "completed", text });
+        const { result, events } = await turn("Answer at once.");
+        // A CLI may drop the first answer unread, but all that it did say is in the reply.
+        const said = events.flatMap((event) => (event.type === "text" ? event.text : []));
+        expect(said.at(-1)).toBe((await taken) ? "Second answer." : "First answer.");
+        expect(result).toEqual({ state: "completed", text: said.join("\n\n") });
         expect(await process.steer!("Also add DELTA.")).toBe(false);
 
         await (await resumed()).turn("Anything else?");

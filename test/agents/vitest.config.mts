@@ -6,6 +6,7 @@ export default defineConfig({
     ...base.test,
     include: ["test/daemon/providers/*.slow.test.ts"],
     exclude: ["**/node_modules/**"],
+    globalSetup: [],
     testTimeout: 300_000,
   },
 });
