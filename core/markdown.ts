@@ -10,13 +10,14 @@ const MAX_MARKER_COLUMN = 100;
 /** Emphasis inside more levels of emphasis than this is dropped, and its content kept. */
 const MAX_EMPHASIS_DEPTH = 16;
 
-/** No bare URL or email address starts further into a word than this. */
-const LONG_WORD = 256;
+/** In more text than this without a blank line, only so many bare addresses and footnotes are recognised. */
+const LONG_BLOCK = 2048;
+const MAX_ADDRESSES_PER_BLOCK = 50;
 
-/** The parser is quadratic in runs of these, so past a limit it sees a noncharacter in their place. */
-const HIDEABLE = ">-+*.)!\"',:;?_~]";
+/** The parser is quadratic in some runs of these, so past a limit it sees a noncharacter in their place. */
+const HIDEABLE = ">-+*.)!\"',:;?_~]@(^";
 const FIRST_STAND_IN = 0xfdd0;
-const STAND_INS = /[\ufdd0-\ufddf]/g;
+const STAND_INS = /[\ufdd0-\ufde2]/g;
 
 /** Parses GitHub Flavored Markdown. Time and depth are bounded for any input, and offsets index `text`. */
 export function parseMarkdown(text: string): Root {
@@ -41,18 +42,23 @@ export function spanOf(node: Nodes): { start: number; end: number } | undefined 
 function hideCostlySyntax(text: string): string {
   return text
     .replace(new RegExp(`^[ \\t>*+.)\\d-]{${MAX_MARKER_COLUMN + 1},}`, "gm"), hideDeepMarker)
-    .replace(/[^ \t\r\n]+/g, (word) => (word.length > LONG_WORD ? hideAddressSyntax(word) : word));
+    .split(/(\n[ \t\r]*\n)/)
+    .map((block) => (block.length > LONG_BLOCK ? hideScanStarts(block) : block))
+    .join("");
 }
 
-/** From each place where a bare URL or email address may start or end, the parser scans the rest of the word. */
-function hideAddressSyntax(word: string): string {
+/** From each possible bare address, footnote or unclosed link, the parser scans the rest of its paragraph. */
+function hideScanStarts(block: string): string {
   const hideLast = (run: string): string => hideAt(run, run.length - 1);
-  const tail = word
-    .slice(LONG_WORD)
-    .replace(/https?:|www\./gi, hideLast)
+  const trailing = /(?:[!"')*,.:;?_~\]]|&[a-z]{1,32};){32}/gi;
+  let addresses = 0;
+  return block
+    .replace(/https?:|www\.|[\w.+-]@|\[\^/gi, (start) =>
+      ++addresses > MAX_ADDRESSES_PER_BLOCK ? hideLast(start) : start,
+    )
+    .replace(/\]\((?![^()\n]*(?:\([^()\n]*\)[^()\n]*)?\))/g, hideLast)
+    .replace(/(?:https?:|www\.)[^ \t\r\n]+/gi, (url) => url.replace(trailing, hideLast))
     .replace(/[\w.+-]{128}/g, (run) => run.replace(/[._]/, hideLast));
-  const hasUrl = /https?:|www\./i.test(word);
-  return word.slice(0, LONG_WORD) + (hasUrl ? tail.replace(/(?:[!"')*,.:;?_~\]]|&[a-z]+;){32}/gi, hideLast) : tail);
 }
 
 function hideDeepMarker(prefix: string): string {

@@ -42,8 +42,12 @@ function codeBlock(content: string): string {
 
 function chatProse(text: string, afterCode: boolean, beforeCode: boolean): string {
   const start = afterCode ? text.replace(/^ *\n?/, "") : text;
-  return (beforeCode ? start.replace(/[\n ]$/, "") : start)
-    .replace(/^>.*\n(?=[^>\n])/gm, "$&\n")
-    .replace(/^~~~/gm, "\\$&")
-    .replace(/^(?: {4}| {0,3}\t)[ \t]*(?![ \t]|[-+*] |\d+[.)] |$)/gm, (indent) => "\u00a0".repeat(indent.length));
+  const prose = (beforeCode ? start.replace(/[\n ]$/, "") : start)
+    .replace(/^ {0,3}>.*\n(?! {0,3}>|\n|$)/gm, "$&\n")
+    .replace(/^([ \t>*+.)\d-]*)~~~/gm, "$1\\~~~");
+  // Indentation is kept where it only nests lists.
+  if (!/ {4}|\t/.test(prose) || spansOf(parseMarkdown(prose), ["code"]).length === 0) return prose;
+  return prose.replace(/^[ \t>*+.)\d-]+/gm, (marks) =>
+    marks.replace(/[ \t]{2,}|\t/g, (indent) => "\u00a0".repeat(indent.length)),
+  );
 }

@@ -63,9 +63,9 @@ export function createMcpBroker({ log, redactor }: { log: Logger; redactor: Reda
           };
           continue;
         }
-        const { server, secrets } = resolveServer(written, resolve);
-        redactor.add(secrets);
-        const credentials = createRedactor(secrets, { shapes: false });
+        const { server, variables, logins } = resolveServer(written, resolve);
+        redactor.add(logins);
+        const credentials = createRedactor([...variables, ...logins], { shapes: false });
         // The SDK is slow to load, and most agents have no remote server.
         const { createRelay } = await import("./relay.ts");
         grant.relays.set(`/${name}`, { relay: createRelay(name, server, credentials, log), credentials });

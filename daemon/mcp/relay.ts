@@ -2,7 +2,14 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
-import { ErrorCode, McpError, type Progress, type Request, type Result } from "@modelcontextprotocol/sdk/types.js";
+import {
+  CancelledNotificationSchema,
+  ErrorCode,
+  McpError,
+  type Progress,
+  type Request,
+  type Result,
+} from "@modelcontextprotocol/sdk/types.js";
 import type { RemoteMcpServer } from "../../core/config/mcp.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
@@ -27,6 +34,8 @@ export interface Relay {
 /** `credentials` masks the server's own secrets, should it repeat them in an answer. */
 export function createRelay(name: string, server: RemoteMcpServer, credentials: Redactor, log: Logger): Relay {
   const upstream = createUpstream(name, server);
+  // Each HTTP request has a server of its own, and a cancellation arrives in another.
+  const inFlight = new Map<unknown, Server>();
 
   async function forward(request: Request, options: RequestOptions): Promise<Result> {
     if (!FORWARDED.test(request.method)) throw new McpError(ErrorCode.MethodNotFound, "Method not found");
@@ -54,13 +63,17 @@ export function createRelay(name: string, server: RemoteMcpServer, credentials: 
           instructions: credentials.redactJson(client.getInstructions()),
         },
       );
-      local.fallbackRequestHandler = async ({ method, params }, { signal, sendNotification }) => {
+      local.setNotificationHandler(CancelledNotificationSchema, ({ params }) =>
+        inFlight.get(params.requestId)?.close(),
+      );
+      local.fallbackRequestHandler = async ({ method, params }, { requestId, signal, sendNotification }) => {
         const progressToken = params?._meta?.progressToken;
         const onprogress = (progress: Progress): void => {
           if (progressToken === undefined) return;
           const update = { ...credentials.redactJson(progress), progressToken };
           sendNotification({ method: "notifications/progress", params: update }).catch(() => undefined);
         };
+        inFlight.set(requestId, local);
         try {
           admit(method);
           return credentials.redactJson(
@@ -69,6 +82,8 @@ export function createRelay(name: string, server: RemoteMcpServer, credentials: 
         } catch (error) {
           const message = credentials.redact(messageOf(error).replace(/^MCP error -?\d+: /, ""));
           throw Object.assign(new Error(message), error instanceof McpError && { code: error.code });
+        } finally {
+          inFlight.delete(requestId);
         }
       };
       // Closing cancels the request upstream, if the provider hung up before its answer.

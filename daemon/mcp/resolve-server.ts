@@ -7,17 +7,21 @@ export function resolveValues(values: Record<string, string>, resolve: Resolve):
   return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, resolve(value)]));
 }
 
-/** The server as it is reached, and its secrets: its variables' values, and headers that are named like a login. */
-export function resolveServer(
-  written: RemoteMcpServer,
-  resolve: Resolve,
-): { server: RemoteMcpServer; secrets: string[] } {
+export interface ResolvedServer {
+  server: RemoteMcpServer;
+  /** The values of its variables. */
+  variables: string[];
+  /** The values of headers that are named like a login. */
+  logins: string[];
+}
+
+export function resolveServer(written: RemoteMcpServer, resolve: Resolve): ResolvedServer {
   const server = { ...written, url: resolve(written.url), headers: resolveValues(written.headers, resolve) };
-  const variables = [written.url, ...Object.values(written.headers)].flatMap(
-    (value) => value.match(/\$\{\w+\}/g) ?? [],
-  );
+  const variables = [written.url, ...Object.values(written.headers)]
+    .flatMap((value) => value.match(/(?<!\$)\$\{\w+\}/g) ?? [])
+    .map((variable) => resolve(variable));
   const logins = Object.entries(server.headers)
     .filter(([name]) => /auth|token|key|secret|cookie/i.test(name))
     .map(([, value]) => value.replace(/^(?:Bearer|Basic|Token) +/i, ""));
-  return { server, secrets: [...variables.map(resolve), ...logins] };
+  return { server, variables, logins };
 }

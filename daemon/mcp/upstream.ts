@@ -20,13 +20,20 @@ export interface Upstream {
 /** The server's `${VAR}`s must be resolved already. */
 export function createUpstream(name: string, server: RemoteMcpServer): Upstream {
   let session: Promise<Client> | undefined;
+  // Closing a replaced session at once would fail the other requests that are in flight on it.
+  const retired: Client[] = [];
 
   function connect(): Promise<Client> {
-    session ??= openSession(server).catch((error) => {
-      session = undefined;
+    if (session) return session;
+    const forget = (): void => {
+      if (session === opening) session = undefined;
+    };
+    const opening = openSession(server, forget).catch((error) => {
+      forget();
       throw unreachable(name, error);
     });
-    return session;
+    session = opening;
+    return opening;
   }
 
   async function send(request: Request, options: RequestOptions | undefined, mayRepeat: boolean): Promise<Result> {
@@ -45,8 +52,6 @@ export function createUpstream(name: string, server: RemoteMcpServer): Upstream 
     }
   }
 
-  // Closing a replaced session at once would fail the other requests that are in flight on it.
-  const retired: Client[] = [];
   return {
     connect,
     request: (request, options) => send(request, options, true),
@@ -61,13 +66,23 @@ export function createUpstream(name: string, server: RemoteMcpServer): Upstream 
   };
 }
 
-async function openSession({ url, headers, internal }: RemoteMcpServer): Promise<Client> {
+async function openSession({ url, headers, internal }: RemoteMcpServer, onClose: () => void): Promise<Client> {
   const problem = mcpUrlProblem(url, internal);
   if (problem) throw new Error(`its url ${problem}`);
   const client = new Client({ name: "crewline", version: VERSION });
+  client.onclose = onClose;
+  // The SDK would leave a call waiting for an answer that can no longer come.
+  client.onerror = ({ message }) => {
+    if (message.startsWith("SSE stream disconnected")) void client.close();
+  };
+  const fetch = upstreamFetch(internal);
   const transport = new StreamableHTTPClientTransport(new URL(url), {
     requestInit: { headers },
-    fetch: upstreamFetch(internal),
+    // Notifications are not passed on, so their standing stream is declined.
+    fetch: async (target, init) =>
+      init?.method === "GET" && !new Headers(init.headers).has("last-event-id")
+        ? new Response(null, { status: 405 })
+        : fetch(target, init),
   });
   await client.connect(transport, { timeout: CONNECT_TIMEOUT_MS });
   return client;

@@ -33,6 +33,8 @@ test.each([
   ["punctuation in a URL", `http://a.b/${".".repeat(4 * n)}word`],
   ["URLs in one word", `${"*http://".repeat(n / 2)}word`],
   ["starts of an email address", `${"._".repeat(2 * n)}word`],
+  ["line breaks in an open link", `[a](${"\\\n(".repeat(n)}word`],
+  ["URLs between tags", `a${"<a>www.\n".repeat(n / 2)}word`],
   ["brackets", `${"[".repeat(n)}word${"]".repeat(n)}`],
   ["table cells", `|word${"|a".repeat(5000)}\n|-${"|-".repeat(5000)}`],
 ])("thousands of %s give a shallow tree that keeps the text and a later mention", (_name, odd) => {
@@ -48,8 +50,15 @@ test("a mention past the nesting limit is still in a quote", () => {
   expect(textOf(root)).toBe(`${">".repeat(400)} @dev`);
 });
 
+test("links and code are recognised at the end of a very long list", () => {
+  const item = `- https://a.b [x](https://a.b/c_(d)) \`me@a.b\` ${LINK}\n`;
+  const last = nodesOf(parseMarkdown(item.repeat(500))).findLast((node) => node.type === "listItem");
+  expect(nodesOf(last).flatMap((node) => node.url ?? [])).toEqual(["https://a.b/c_(d)", "mention://agent/dev"]);
+  expect(textOf(last)).toBe("https://a.b x me@a.b @dev");
+});
+
 test("code that looks like deep nesting is unchanged", () => {
-  const code = `${"> ".repeat(200)}\nhttp://a.b/${"!?.".repeat(200)}`;
+  const code = `${"> ".repeat(200)}\nhttp://a.b/${"!?.".repeat(1000)}`;
   expect(parseMarkdown(`\`\`\`\n${code}\n\`\`\``).children).toMatchObject([{ value: code }]);
 });
 

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { chatToMarkdown, replaceOutsideCode } from "../../../connectors/markdown/inbound.ts";
 
@@ -22,4 +23,14 @@ test.each([
   ["- a\n    - b", "- a\n    - b"],
 ])("the chat message %j keeps its code, quotes and mentions apart", (message, expected) => {
   expect(link(chatToMarkdown(message))).toBe(expected);
+});
+
+test("no indentation, list marker or tilde in a chat message turns a mention into code", () => {
+  const bits = fc.constantFrom(" ", "    ", "\t", "- ", "* ", "1. ", "> ", "\n", "\n\n", "~~~", "a", "<@A>");
+  fc.assert(
+    fc.property(fc.array(bits, { size: "medium" }), (parts) => {
+      expect(link(chatToMarkdown(parts.join("")))).not.toContain("<@A>");
+    }),
+    { seed: 1, numRuns: 500 },
+  );
 });
