@@ -3,9 +3,11 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { decodeText } from "../../core/text-file.ts";
+import { unlessAborted } from "../workdirs/unless-aborted.ts";
 import type { CacheGit, Login } from "./cache-git.ts";
 
 const MIRRORED = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+const PATIENCE_MS = 10_000;
 const DEFAULT_BRANCH_TRUSTED_MS = 10 * 60_000;
 
 /** A bare mirror of one repository's branches and tags. */
@@ -20,7 +22,7 @@ export interface RepoCache {
   fetchedAt: number;
   /** Resolves after a fetch that began after this call. Callers that wait together share it. */
   fetch(options?: { run?: string; also?: string }): Promise<void>;
-  /** Fetches only if the last fetch is older than this. An old copy will do when the remote cannot be reached. */
+  /** Fetches only if the last fetch is older than this. An old copy will do when the remote is slow or away. */
   freshen(maxAgeMs: number, run?: string): Promise<void>;
   /** Runs a change to the cache while no other is going on. */
   exclusively<Result>(change: () => Promise<Result>): Promise<Result>;
@@ -92,9 +94,9 @@ export async function openRepoCache(
     },
     async freshen(maxAgeMs, run) {
       if (cache.fetchedAt > 0 && Date.now() - cache.fetchedAt <= maxAgeMs) return;
-      await (latest ?? cache.fetch({ run })).catch((error) => {
-        if (cache.fetchedAt === 0) throw error;
-      });
+      const fetching = latest ?? cache.fetch({ run });
+      if (cache.fetchedAt === 0) return fetching;
+      await unlessAborted(fetching, AbortSignal.timeout(PATIENCE_MS)).catch(() => {});
     },
     async readFile(paths) {
       const commit = cache.refs.get(`refs/heads/${cache.defaultBranch}`);

@@ -10,7 +10,9 @@ import type { Trash } from "../workdirs/trash.ts";
 import { cacheGit } from "./cache-git.ts";
 import { openRepoCache, type RepoCache } from "./repo-cache.ts";
 
-export const REFRESH_MS = 30_000;
+const REFRESH_MS = 30_000;
+/** A cache that was fetched this recently is used as it is. */
+export const FRESH_MS: number = 2 * REFRESH_MS;
 const KEPT_FRESH_MS = 3 * 24 * 3_600_000;
 
 export interface RepoCaches {

@@ -15,7 +15,7 @@ import { checkoutFolder } from "./checkout-folder.ts";
 import type { CheckoutGit } from "./checkout-git.ts";
 import { openPull } from "./open-pull.ts";
 import { type PushRequest, pushCheckout } from "./push.ts";
-import { REFRESH_MS } from "./repo-caches.ts";
+import { FRESH_MS } from "./repo-caches.ts";
 import { addWorktree } from "./worktree.ts";
 
 export type RunRoute<Name extends Exclude<keyof RunRoutes, `GET ${string}`>> = (
@@ -68,13 +68,14 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
       (one) => sameRepo(one.repo, url) && !cache.refs.has(`refs/heads/${one.branch}`),
     );
     const mustFetch = fetch || pull || lacksBranch;
-    await unlessAborted(
-      mustFetch ? cache.fetch({ run, also: pull?.fetchRef }) : cache.freshen(2 * REFRESH_MS, run),
-      signal,
-    );
+    await unlessAborted(mustFetch ? cache.fetch({ run, also: pull?.fetchRef }) : cache.freshen(FRESH_MS, run), signal);
     const base = url === repos[0] || cache.refs.has(`refs/heads/${project?.base}`) ? project?.base : undefined;
     const folder = checkoutFolder(repos, url);
-    return checkOut({ environment, git, cache, folder, branch: branchIn(url), base, pull, ref });
+    const stale = Date.now() - cache.fetchedAt > FRESH_MS;
+    const made = await checkOut({ environment, git, cache, folder, branch: branchIn(url), base, pull, ref });
+    if (stale)
+      made.behind ??= `${url} could not be fetched. Its checkout is from ${new Date(cache.fetchedAt).toISOString()}.`;
+    return made;
   };
 
   const startLocal = async ({ path: directory, use }: LocalDirectory): Promise<undefined> => {

@@ -8,6 +8,7 @@ import { namesIn } from "./records.ts";
 import { sandboxFor } from "./run-sandbox.ts";
 import { listInside, statInside } from "./safe-files.ts";
 import { ARTIFACTS } from "./setup.ts";
+import { unlessAborted } from "./unless-aborted.ts";
 
 const HOUR = 3_600_000;
 const KEEP = {
@@ -34,8 +35,9 @@ const IS_UNTRACKED = 'cd "$0"; files=$(git --literal-pathspecs ls-files -- "$1")
 export async function collectGarbage(host: WorkHost, now: number, stop: AbortSignal): Promise<void> {
   const { environments, log } = host;
   const ids = environments.ids().filter((id) => !environments.inUse(id));
-  const pairs = await (ids.length > 0 ? host.call("environments.lookup", { ids }) : Promise.resolve([])).catch(
-    (error) => log.debug({ err: error }, "environments could not be looked up, so all are kept"),
+  const lookup = ids.length > 0 ? host.call("environments.lookup", { ids }) : Promise.resolve([]);
+  const pairs = await unlessAborted(lookup, stop).catch((error) =>
+    log.debug({ err: error }, "environments could not be looked up, so all are kept"),
   );
   const closings = new Map(pairs?.map(({ id, closedAt }) => [id, closedAt ?? Number.POSITIVE_INFINITY]));
   for (const id of pairs ? ids : []) {

@@ -31,7 +31,7 @@ const recordSchema = z.object({
   /** Made ahead of a run, and not yet given to one. */
   spare: z.boolean().default(false),
   checkouts: z.array(checkoutSchema).default([]),
-  /** For each folder in which `setup` was asked for, what it last succeeded on. */
+  /** For each folder in which `setup` was asked for, what it last ran on. */
   setups: z.record(z.string(), z.string()).default({}),
   /** Links in the private home to the project's caches. */
   caches: z.array(z.string()).default([]),

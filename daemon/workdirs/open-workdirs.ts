@@ -8,7 +8,7 @@ import type { ClaimedAgent, ClaimedProject } from "../../core/protocol/claim.ts"
 import { checkOut } from "../repos/checkout.ts";
 import { checkoutFolder } from "../repos/checkout-folder.ts";
 import { checkoutGit } from "../repos/checkout-git.ts";
-import { openRepoCaches, REFRESH_MS } from "../repos/repo-caches.ts";
+import { FRESH_MS, openRepoCaches } from "../repos/repo-caches.ts";
 import { hostView } from "../sandbox/host-view.ts";
 import { endTree, MARK_VARIABLE } from "../sandbox/process-tree.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -119,7 +119,7 @@ async function prepareSpare(host: WorkHost, spare: Spare, signal: AbortSignal): 
   const [url] = project?.repos ?? [];
   if (project && url && !project.directory) {
     const cache = await host.caches.open(url);
-    await cache.freshen(2 * REFRESH_MS);
+    await cache.freshen(FRESH_MS);
     const git = checkoutGit(sandboxFor(host, { environment, agent, project, env: {} }).launch, signal);
     await checkOut({ environment, git, cache, folder: checkoutFolder(project.repos, url), base: project.base });
   }

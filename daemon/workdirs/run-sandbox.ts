@@ -1,4 +1,4 @@
-import { mkdirSync, utimesSync } from "node:fs";
+import { constants, mkdirSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
@@ -58,6 +58,7 @@ export function sandboxFor(host: WorkHost, request: SandboxRequest): Sandbox {
   if (project) view.write.push(...linkCaches(host, environment, project, !fork));
 
   const local = request.local ?? localDirectoryOf(host, request);
+  if (local && local.use !== "look") refuseOtherUsersDirectory(local.path, agent.sandbox);
   if (local) showDirectory(view, local);
   // Hiding part of the project's own directory would look to git as if its files were deleted.
   if (local && isWithin(realPathOf(dirname(configPath)) ?? "/", local.path)) {
@@ -108,6 +109,14 @@ function linkCaches(host: WorkHost, environment: Environment, project: ClaimedPr
     linkInside(environment.home, path, folder);
     return folder;
   });
+}
+
+/** In bubblewrap, root has no power over other users' files. */
+function refuseOtherUsersDirectory(path: string, sandbox: ClaimedAgent["sandbox"]): void {
+  const inBubblewrap = sandbox === true || (sandbox && "read" in sandbox);
+  const { uid, mode } = statSync(path);
+  if (!inBubblewrap || process.getuid?.() !== 0 || uid === 0 || mode & constants.S_IWOTH) return;
+  throw new UserError(`A sandboxed agent cannot write ${path}, which is another user's. Run the daemon as that user.`);
 }
 
 function showDirectory(view: View, { path, use }: LocalDirectory): void {

@@ -13,6 +13,8 @@ const LOCKFILE = /(?:\.lockb?|-lock\.(?:json|yaml)|^npm-shrinkwrap\.json|^go\.su
 
 interface Setup {
   command: string;
+  /** By the agent. Otherwise a setup that failed is not repeated until something changes. */
+  requested: boolean;
   /** The working directory, and a checkout at or below it. */
   cwd: string;
   folder: string;
@@ -25,11 +27,13 @@ interface Setup {
 export async function runSetup(setup: Setup): Promise<{ ran: boolean; output: string }> {
   const { command, folder, environment, launch, signal } = setup;
   const { setups } = environment.record;
-  if (setups[folder] === fingerprint(setup)) return { ran: false, output: "" };
-  delete setups[folder];
+  const before = fingerprint(setup);
+  if (setups[folder] === before) return { ran: false, output: "" };
+  if (!setup.requested && setups[folder] === `failed ${before}`) return { ran: false, output: "" };
+  setups[folder] = "";
   const script = ["/bin/sh", "-c", 'cd "$0" && exec /bin/sh -c "$SETUP" 2>&1', folder];
   const { exitCode, stdout, stderr } = await runCommand(launch, script, { signal, env: { SETUP: command } });
-  if (exitCode === 0) setups[folder] = fingerprint(setup);
+  setups[folder] = `${exitCode === 0 ? "" : "failed "}${fingerprint(setup)}`;
   environment.save();
   if (exitCode !== 0)
     throw new UserError(`The project's \`setup\` failed (${exitCode}):\n${(stdout + stderr).slice(-4000)}`);

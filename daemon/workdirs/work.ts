@@ -109,15 +109,15 @@ async function prepare(
   const notes = [await repos.start()];
   if (local?.use === "look") notes.push(`The project's files are in ${local.path}. As the leader, only read them.`);
 
-  const setup: Work["setup"] = async (given) => {
+  const setUp = async (at: string, requested: boolean): ReturnType<Work["setup"]> => {
     if (!project?.setup) throw new UserError("This project has no `setup` command. Install what you need yourself.");
-    const folder = project.repos.length > 0 || local ? repos.at(given.cwd).path : cwd;
+    const folder = project.repos.length > 0 || local ? repos.at(at).path : cwd;
     const root = isWithin(folder, environment.workdir) ? environment.workdir : folder;
-    return runSetup({ command: project.setup, cwd: root, folder, environment, launch, signal });
+    return runSetup({ command: project.setup, requested, cwd: root, folder, environment, launch, signal });
   };
   const wereSetUp = project?.setup && local?.use !== "look" ? Object.keys(environment.record.setups) : [];
   for (const folder of wereSetUp.filter((path) => existsSync(path))) {
-    await setup({ cwd: folder }).catch((error) => {
+    await setUp(folder, false).catch((error) => {
       if (!(error instanceof UserError)) throw error;
       notes.push(error.message);
     });
@@ -125,7 +125,8 @@ async function prepare(
   signal.throwIfAborted();
 
   return {
-    ...{ cwd, files, env, setup, checkout: repos.checkout, push: repos.push, openPull: repos.openPull },
+    ...{ cwd, files, env, checkout: repos.checkout, push: repos.push, openPull: repos.openPull },
+    setup: (given) => setUp(given.cwd, true),
     keepsProcess: !services && !local,
     checkouts: repos.list().map(({ repo, path, branch = "" }) => ({ repo, path, branch })),
     notes: notes.filter((note) => note !== undefined),

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import fc from "fast-check";
@@ -106,6 +106,17 @@ test("a repository that cannot be fetched is reported to the agent, and the run 
   const { work, claim } = await host.begin({ project: { repos: [join(host.root, "nothing")] } });
   expect(work.notes).toEqual([expect.stringMatching(/Could not fetch .*nothing/)]);
   expect(await host.workdirs.agentRules(claim.project)).toBeUndefined();
+});
+
+test("an old copy serves while the remote is away, and the agent is told", async () => {
+  const { host, remote, project } = await startHostWithRemote();
+  const cache = await (await host.begin({ project })).sh("git remote get-url origin");
+  utimesSync(join(cache, "fetched"), 1e9, 1e9);
+  await host.reopen();
+  remote.login = { username: "someone", password: "else" };
+  const { work, sh } = await host.begin({ project });
+  expect(work.notes).toEqual([expect.stringContaining("Its checkout is from 2001-09-09")]);
+  expect(await sh("cat README.md")).toBe("# Shop");
 });
 
 test("a pull request is checked out on its head, and follows it through a forced push", async () => {

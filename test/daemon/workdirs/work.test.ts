@@ -89,7 +89,13 @@ test("setup runs on request, and again only after a lockfile changed or its outp
   expect(await countAfterFollowUp(() => host.workdirs.collect(Date.now() + 13 * 3_600_000))).toBe("xxx");
 });
 
-test("a failing setup shows its output", async () => {
-  const { work } = await (await startHost()).begin({ project: { setup: "echo no such package >&2; exit 2" } });
-  await expect(work.setup({ cwd: work.cwd })).rejects.toThrow("`setup` failed (2):\nno such package");
+test("a failing setup shows its output, and is not repeated unasked", async () => {
+  const host = await startHost();
+  const project = { setup: "echo no such package >&2; exit 2" };
+  const { work, id, end } = await host.begin({ project });
+  for (const _request of [1, 2]) {
+    await expect(work.setup({ cwd: work.cwd })).rejects.toThrow("`setup` failed (2):\nno such package");
+  }
+  await end();
+  expect((await host.begin({ project, environment: id })).work.notes).toEqual([]);
 });
