@@ -25,7 +25,7 @@ export async function startBot(options: BotOptions): Promise<{ url: string; stop
   let ready = false;
 
   const { app, runApi } = createApp(bot, settings.adminToken, () => ready);
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const server = createServer(getRequestListener(app.fetch));
   const dropDaemons = acceptDaemons(bot, server, settings, runApi);
 
   async function stop(): Promise<void> {

@@ -6,9 +6,10 @@ export function suggest(word: string, candidates: Iterable<string>): string | un
   let best: { candidate: string; edits: number } | undefined;
   for (const candidate of candidates) {
     const known = candidate.toLowerCase();
+    const edits = distance(typed, known);
     // Swapped letters are two edits but one slip.
-    const edits = distance(typed, known) - (sortedLetters(typed) === sortedLetters(known) ? 1 : 0);
-    const allowed = Math.floor((Math.max(typed.length, known.length) + 1) / 5);
+    const swapped = sortedLetters(typed) === sortedLetters(known);
+    const allowed = Math.max(swapped ? 2 : 0, Math.floor((Math.max(typed.length, known.length) + 1) / 5));
     if (edits <= allowed && (!best || edits < best.edits)) best = { candidate, edits };
   }
   return best?.candidate;

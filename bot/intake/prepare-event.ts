@@ -34,7 +34,8 @@ export async function prepareEvent(bot: Bot, event: ConnectorEvent): Promise<Pre
   if (!source) return undefined;
   if (!stored && !bringsIn && !(await isRelatedToMirror(bot, snapshot))) return undefined;
 
-  const actor = person && { ...person, ...(await bot.access(person, source)) };
+  const access = person && (await bot.access(person, source));
+  const actor = person && access && { ...person, ...access, name: access.name ?? person.name };
   if (actor?.bot && !actor.trusted && !stored?.involved && event.type !== "thread_changed") return undefined;
   const vouched = bringsIn && actor?.trusted === true;
   const sighting = snapshot && { ...(await sight(bot, snapshot)), vouched };

@@ -87,7 +87,7 @@ async function recordSent(bot: Bot, post: Leased, externalId?: string): Promise<
     )
     update posts set state = case revision when ${post.revision} then 'sent' else 'pending' end,
       external_id = ${externalId}, unsure = 0, attempts = 0, error = null, content = content - 'files',
-      not_before = now() + make_interval(secs => ${pause})
+      not_before = now() + make_interval(secs => case when content -> 'buttons' is null then 0 else ${pause}::float8 end)
     where id = ${post.id}`;
 }
 

@@ -50,14 +50,17 @@ async function writeStatus(
   const [text = ""] = connector.format(tx.bot.redactor.redact(line));
   const content: PostContent = { text, agent: agentLook(tx, run.agent), buttons };
   const lane = `status ${run.id}`;
-  // One that the platform has refused is tried again only for its last line.
+  // The last line skips the pause between edits, and is tried even if the platform refused earlier ones.
+  const isLast = !buttons;
   const changed = await tx.sql`
     insert into posts (thread, lane, kind, content, run, reply_to)
     select ${run.thread}, ${lane}, 'status', ${json(content)}, ${run.id},
       (select max(comment) from wakes where run = ${run.id} and thread = ${run.thread})
     where ${create} or exists (select from posts where run = ${run.id} and kind = 'status')
-    on conflict (run) where kind = 'status' do update set content = excluded.content, revision = posts.revision + 1, state = 'pending'
-      where posts.content <> excluded.content and (posts.state <> 'refused' or ${!buttons})
+    on conflict (run) where kind = 'status' do update
+      set content = excluded.content, revision = posts.revision + 1, state = 'pending',
+        not_before = case when ${isLast} and posts.attempts = 0 then now() else posts.not_before end
+      where posts.content <> excluded.content and (posts.state <> 'refused' or ${isLast})
     returning id`;
   if (changed.length > 0) tx.afterCommit(() => tx.bot.outbox.kick(lane));
 }
