@@ -24,6 +24,8 @@ export interface SkillCatalogue {
 
 interface Entry {
   skill?: LoadedSkill;
+  /** Why the latest attempt to load it failed. */
+  problem?: string;
   watcher?: Promise<FSWatcher>;
   /** Loads run in turn, so that the last one to finish has read the latest files. */
   inTurn: ReturnType<typeof pLimit>;
@@ -43,7 +45,10 @@ export function createSkillCatalogue({ cacheDirectory, log }: { cacheDirectory: 
     entries.set(keyOf(source, baseDirectory), entry);
     const warn = (reason: string): void => log.warn({ skill: source, reason }, "Keeping a skill's last good version");
     const read = async (): Promise<void> => {
-      const skill = await loadSkill(source, { baseDirectory, cacheDirectory, onStale: warn });
+      const skill = await loadSkill(source, { baseDirectory, cacheDirectory, onStale: warn }).catch((error) => {
+        entry.problem = messageOf(error);
+        throw error;
+      });
       if (entry.skill && entry.skill.ref.hash !== skill.ref.hash) {
         replaced.set(entry.skill.ref.hash, entry.skill.bundle);
         log.info({ skill: source, hash: skill.ref.hash }, "A skill changed");
@@ -70,9 +75,11 @@ export function createSkillCatalogue({ cacheDirectory, log }: { cacheDirectory: 
     },
     refs(sources, baseDirectory) {
       const refs = sources.map((source) => {
-        const ref = entries.get(keyOf(source, baseDirectory))?.skill?.ref;
-        if (!ref) throw new UserError(`The skill ${source} is not loaded. Run crewline check to see why.`);
-        return ref;
+        const entry = entries.get(keyOf(source, baseDirectory));
+        if (entry?.skill) return entry.skill.ref;
+        // Its folder or remote may be there by now, and then the run's retry finds it.
+        if (entry?.inTurn.activeCount === 0) loadOne(source, baseDirectory).catch(() => undefined);
+        throw new UserError(entry?.problem ?? `The skill ${source} is still being loaded.`);
       });
       return withDistinctNames(refs);
     },

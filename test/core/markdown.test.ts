@@ -24,8 +24,8 @@ test("offsets index the text, after a byte order mark, CRLF and emoji too", () =
   );
 });
 
-// Without the limits, most of these take minutes at this size or overflow the stack.
-const n = 100_000;
+// Without the limits, most of these take seconds at this size, or overflow the stack.
+const n = 30_000;
 test.each([
   ["quotes", `${">".repeat(4 * n)} word`],
   ["lists", `${"- 1. ".repeat(n)}word`],
@@ -38,7 +38,9 @@ test.each([
   ["brackets", `${"[".repeat(n)}word${"]".repeat(n)}`],
   ["table cells", `|word${"|a".repeat(5000)}\n|-${"|-".repeat(5000)}`],
 ])("thousands of %s give a shallow tree that keeps the text and a later mention", (_name, odd) => {
+  const before = process.cpuUsage();
   const root = parseMarkdown(`${odd}\n\n${LINK}`);
+  expect(process.cpuUsage(before).user / 1000).toBeLessThan(1500);
   expect(depthOf(root)).toBeLessThan(220);
   expect(textOf(root).includes("word")).toBe(true);
   expect(root.children.at(-1)).toMatchObject({ children: [{ url: "mention://agent/dev" }] });

@@ -47,3 +47,12 @@ test("lists a repeated skill once, and tells two of one name apart", async () =>
 test("names every skill that cannot be loaded", async () => {
   await expect(start({}, ["./x", "./y"])).rejects.toThrow(/skill \.\/x.*\n.*skill \.\/y/);
 });
+
+test("a claim learns why a skill is missing, and gets it once it is there", async () => {
+  const { catalogue, baseDirectory, write } = await start({}, []);
+  const refs = () => catalogue.refs(["./late"], baseDirectory);
+  await expect(catalogue.load(["./late"], baseDirectory)).rejects.toThrow();
+  expect(refs).toThrow("late does not exist");
+  write("late/SKILL.md", REVIEW);
+  await expect.poll(refs).toMatchObject([{ name: "review" }]);
+});

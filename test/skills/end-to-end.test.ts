@@ -2,6 +2,7 @@ import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { loadSkill } from "../../skills/load-skill.ts";
+import { hasBubblewrap } from "../daemon/workdirs/workspace-host.ts";
 import { setUpAgentCli } from "../support/agent-clis.ts";
 import { MCP_KEY, startMcpServer } from "../support/mcp-server.ts";
 import { startModel } from "../support/model.ts";
@@ -25,8 +26,8 @@ const LIST = "pwd; for file in .agent_context/skills/*/*; do echo $file; [ -x $f
 const configWith = (skills) => ({
   mcp: { docs: { url: server.url, internal: true, headers: { Authorization: "Bearer ${DOCS_KEY}" } } },
   agents: {
-    lister: { provider: "command", command: ["sh", "-c", LIST], skills, sandbox: false },
-    coder: { ...claude.agent, skills: ["./skills/review"], mcp: ["docs"], sandbox: false },
+    lister: { provider: "command", command: ["sh", "-c", LIST], skills, sandbox: hasBubblewrap },
+    coder: { ...claude.agent, skills: ["./skills/review"], mcp: ["docs"], sandbox: hasBubblewrap },
   },
 });
 

@@ -6,7 +6,7 @@ import { parseMarkdown } from "../../../core/markdown.ts";
 import { chat, tracker } from "./dialects.ts";
 
 const FAMILY = "👨‍👩‍👧‍👦";
-const runs = { seed: 1, numRuns: Number(process.env.PROPERTY_RUNS ?? 150) };
+const runs = { seed: 1, numRuns: 150 };
 const nodesOf = (node): any[] => [node, ...(node.children ?? []).flatMap(nodesOf)];
 const valuesIn = (posts, type) =>
   posts.flatMap((post) => nodesOf(parseMarkdown(post)).filter((node) => node.type === type)).map(({ value }) => value);
