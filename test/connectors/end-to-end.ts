@@ -26,13 +26,15 @@ interface Options<Platform> {
   agents?: (workspace: Workspace) => object | Promise<object>;
   /** Declares more tests on the same product. Read `product`'s fields only inside them. */
   tests?: (product: EndToEnd<Platform>) => void;
+  /** The same, for tests that need a restart behind them. */
+  testsAfterRestart?: (product: EndToEnd<Platform>) => void;
 }
 
 /** What every platform must do through the built CLI. `name` is its key under `connectors`. One start, one restart. */
 export function platformEndToEnd<Platform extends LoopbackPlatform>(
   name: string,
   start: () => Promise<Platform>,
-  { tracker, agents, tests }: Options<Platform> = {},
+  { tracker, agents, tests, testsAfterRestart }: Options<Platform> = {},
 ) {
   const answers = (thread: string) =>
     product.platform.posts(thread).flatMap(({ text }) => text.match(/^answer\d+\./m) ?? []);
@@ -127,5 +129,7 @@ export function platformEndToEnd<Platform extends LoopbackPlatform>(
       expect(missed.map(answers)).toEqual(missed.map((_, index) => [`answer${index + 1}.`]));
       expect((await workspace.runs()).filter((run) => missed.includes(run.thread))).toHaveLength(50);
     }, 240_000);
+
+    testsAfterRestart?.(product);
   });
 }
