@@ -84,8 +84,10 @@ export function classify(cli: Cli, report: Report): TurnResult {
   const text = shortened(report.text.trim());
   const status = report.status ?? Number(STATUS_IN_TEXT.exec(text)?.[1]);
   const all: Signs[] = Object.values(CAUSES);
-  const signs: Signs | undefined = report.cause
-    ? CAUSES[report.cause]
+  // Codex calls spent credit a quota, but no reset will bring it back.
+  const named = CAUSES.credit.words.test(text) ? "credit" : report.cause;
+  const signs: Signs | undefined = named
+    ? CAUSES[named]
     : (all.find((cause) => cause !== CAUSES.history && cause.words.test(text)) ??
       all.find((cause) => cause.status?.(status)) ??
       all.find((cause) => cause.words.test(text)));

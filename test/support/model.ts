@@ -45,7 +45,8 @@ export async function startModel(script: Script) {
     const at = performance.now();
     const api = incoming.method === "POST" ? apiOf(incoming.url!) : undefined;
     const raw = await readText(incoming).catch(() => "");
-    if (!api || !raw) return void response.writeHead(404).end();
+    // 426 sends Codex from WebSockets to HTTP at once.
+    if (!api || !raw) return void response.writeHead(incoming.headers.upgrade ? 426 : 404).end();
     const body = JSON.parse(raw);
     const request = { at, headers: incoming.headers, raw, body, tools: api.tools(body), ...turnOf(api.messages(body)) };
 
@@ -57,7 +58,8 @@ export async function startModel(script: Script) {
 
     if ("status" in reply) {
       response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
-      return void response.end(JSON.stringify({ type: "error", error: { code: reply.status, ...reply.error } }));
+      const error = "contents" in body ? { code: reply.status, ...reply.error } : reply.error;
+      return void response.end(JSON.stringify({ type: "error", error }));
     }
     const spent = isAgent ? USAGE_PER_REQUEST : { input: 0, output: 0, cacheRead: 0 };
     for (const key of ["input", "output", "cacheRead"] as const) usage[key] += spent[key];
