@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { removeInside, writeInside } from "../workdirs/safe-files.ts";
+import { type SharedLogin, shareLogin } from "./logins.ts";
 import type { Invocation } from "./program.ts";
 import type { Provider, ProviderSpec } from "./provider.ts";
 
@@ -9,6 +10,8 @@ export interface Cli extends Omit<Provider, "start" | "longLived"> {
   title: string;
   /** Completes "On the host, …". */
   howToLogIn: string;
+  /** The user's login files, by their paths in a home. */
+  logins: string[];
   setUp(spec: ProviderSpec): Setup;
 }
 
@@ -37,27 +40,34 @@ export const MODEL_KEYS: string[] = [
   "XAI_API_KEY",
 ];
 
-/** A process that ends late must not remove the files of the next one in its home. */
-const latestSetups = new Map<string, Setup>();
+/** For each private home, what removes its files. A process that ends late must not remove the next one's. */
+const cleanUps = new Map<string, () => void>();
 
+/** Readies the private home and gives the command. */
 export function invocationOf(cli: Cli, spec: ProviderSpec): Invocation {
   const setup = cli.setUp(spec);
   const files = Object.entries(setup.homeFiles ?? {});
-  for (const [path, content] of files) {
-    if (content === undefined) removeInside(spec.home, path);
-    else writeInside(spec.home, path, textOf(content), { mode: 0o600 });
-  }
-  latestSetups.set(spec.home, setup);
-  const program = spec.agent.command ?? (cli.executable ? [cli.executable] : []);
-  return {
-    command: [...program, ...setup.args, ...spec.agent.args],
-    env: setup.env,
-    cleanUp() {
-      if (latestSetups.get(spec.home) !== setup) return;
-      latestSetups.delete(spec.home);
-      for (const [path] of files) removeInside(spec.home, path);
-    },
+  const logins: SharedLogin[] = [];
+  const cleanUp = (): void => {
+    if (cleanUps.get(spec.home) !== cleanUp) return;
+    cleanUps.delete(spec.home);
+    for (const login of logins) login.stop();
+    for (const [path] of files) removeInside(spec.home, path);
   };
+  cleanUps.get(spec.home)?.();
+  cleanUps.set(spec.home, cleanUp);
+  try {
+    for (const [path, content] of files) {
+      if (content === undefined) removeInside(spec.home, path);
+      else writeInside(spec.home, path, textOf(content), { mode: 0o600 });
+    }
+    for (const path of cli.logins) logins.push(shareLogin(spec, path));
+  } catch (error) {
+    cleanUp();
+    throw error;
+  }
+  const program = spec.agent.command ?? (cli.executable ? [cli.executable] : []);
+  return { command: [...program, ...setup.args, ...spec.agent.args], env: setup.env, cleanUp };
 }
 
 /** Writes a file that the process can read but not change, and gives its path. */

@@ -8,7 +8,6 @@ export const command: Provider = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "cwd", path: ".agent_context/skills" },
   loginVariables: [],
-  loginFiles: [],
   longLived: false,
   start: async (spec) => oneShot(spec, (prompt, observer) => plan(spec, prompt, observer)),
 };

@@ -13,8 +13,7 @@ export interface Provider {
   skillFolder: { under: "cwd" | "home"; path: string };
   /** The host's variables that it logs in or finds its model with. A final `*` matches any ending. */
   loginVariables: string[];
-  /** The host's login files, relative to the user's home. They are shared, writable, at that path in the private home. */
-  loginFiles: string[];
+  loginFiles?: undefined;
   /** Whether a process can take more than one turn, and so is worth keeping warm. */
   longLived: boolean;
   /** Starts a process and does its handshake, without a model call. A failure to start surfaces in `turn`. */
@@ -29,7 +28,7 @@ export interface ProviderSpec {
   home: string;
   /** A folder that the process can read but not write, removed when it ends: for MCP and wrapper files. */
   runtimeDirectory: string;
-  /** The user's own home, to copy settings from. Never written. */
+  /** The user's own home, to copy settings and logins from. Only refreshed tokens are written back. */
   hostHome: string;
   /** Already in `briefFile`; for providers that need it inline too. */
   brief: string;

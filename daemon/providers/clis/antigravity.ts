@@ -8,7 +8,7 @@ export const antigravity: Cli = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "cwd", path: ".agents/skills" },
   loginVariables: [],
-  loginFiles: [".gemini/antigravity-cli/antigravity-oauth-token"],
+  logins: [".gemini/antigravity-cli/antigravity-oauth-token"],
   howToLogIn: "run `agy` and sign in",
   setUp: ({ agent, cwd, session }) => ({
     args: [

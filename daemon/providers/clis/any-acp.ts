@@ -6,7 +6,7 @@ export const anyAcp: AcpCli = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "cwd", path: ".agent_context/skills" },
   loginVariables: [],
-  loginFiles: [],
+  logins: [],
   howToLogIn: "set its key for the daemon, and name that variable in the agent's `env`",
   configures: [],
   inlinesBrief: true,

@@ -29,7 +29,7 @@ export const claude: Cli = {
     "AWS_REGION",
     "CLOUD_ML_REGION",
   ],
-  loginFiles: [".claude/.credentials.json"],
+  logins: [".claude/.credentials.json"],
   howToLogIn: "run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN for the daemon",
   setUp,
 };

@@ -18,7 +18,7 @@ export const codex: CodexCli = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "home", path: ".codex/skills" },
   loginVariables: ["OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_API_KEY", "AZURE_OPENAI_API_KEY"],
-  loginFiles: [LOGIN_FILE],
+  logins: [LOGIN_FILE],
   howToLogIn: "run `codex login`, or set OPENAI_API_KEY for the daemon",
   setUp,
   apiKey,

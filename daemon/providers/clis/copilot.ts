@@ -14,7 +14,7 @@ export const copilot: AcpCli = {
   skillFolder: { under: "cwd", path: ".github/skills" },
   // It also reads GITHUB_TOKEN, but that is the connector's.
   loginVariables: ["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_*", "COPILOT_MODEL", "COPILOT_OFFLINE"],
-  loginFiles: [],
+  logins: [],
   howToLogIn: "set COPILOT_GITHUB_TOKEN for the daemon",
   // It ignores stdio servers that come through the protocol.
   configures: ["model", "thinking", "mcp"],

@@ -9,7 +9,7 @@ export const cursor: Cli = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "cwd", path: ".cursor/skills" },
   loginVariables: ["CURSOR_API_KEY"],
-  loginFiles: [".config/cursor/auth.json"],
+  logins: [".config/cursor/auth.json"],
   howToLogIn: "run `cursor-agent login`, or set CURSOR_API_KEY for the daemon",
   setUp: (spec) => ({
     args: [

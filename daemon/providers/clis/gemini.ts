@@ -20,7 +20,7 @@ export const gemini: AcpCli = {
     "GOOGLE_CLOUD_PROJECT",
     "GOOGLE_CLOUD_LOCATION",
   ],
-  loginFiles: [".gemini/oauth_creds.json", ".gemini/google_accounts.json"],
+  logins: [".gemini/oauth_creds.json", ".gemini/google_accounts.json"],
   howToLogIn: "run `gemini` and sign in, or set GEMINI_API_KEY for the daemon",
   configures: ["model", "thinking"],
   countsCacheAsInput: true,

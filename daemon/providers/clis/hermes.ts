@@ -13,7 +13,7 @@ export const hermes: AcpCli = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "home", path: ".hermes/skills" },
   loginVariables: [...MODEL_KEYS, "NOUS_API_KEY"],
-  loginFiles: [".hermes/auth.json"],
+  logins: [".hermes/auth.json"],
   howToLogIn: "run `hermes model`",
   configures: ["thinking"],
   countsCacheAsInput: true,

@@ -11,7 +11,7 @@ export const kimi: AcpCli = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "cwd", path: ".agents/skills" },
   loginVariables: ["KIMI_API_KEY", "KIMI_BASE_URL", "KIMI_MODEL_*"],
-  loginFiles: FOLDERS.map((folder) => `${folder}/credentials/kimi-code.json`),
+  logins: FOLDERS.map((folder) => `${folder}/credentials/kimi-code.json`),
   howToLogIn: "run `kimi login`",
   configures: [],
   setUp: (spec) => ({

@@ -12,7 +12,7 @@ export const kiro: AcpCli = {
   skillFolder: { under: "cwd", path: ".kiro/skills" },
   loginVariables: ["KIRO_API_KEY"],
   // Its stored login is in one database with the user's conversations.
-  loginFiles: [],
+  logins: [],
   howToLogIn: "set KIRO_API_KEY for the daemon",
   configures: [],
   // Version 3 refuses the flags for the model and for trusting tools.

@@ -13,7 +13,7 @@ export const openclaw: Cli = {
   skillFolder: { under: "cwd", path: "skills" },
   loginVariables: MODEL_KEYS,
   // Its stored logins are in one database with the user's conversations.
-  loginFiles: [],
+  logins: [],
   howToLogIn: "set the model vendor's key for the daemon, or put it under `models.providers` in openclaw.json",
   setUp,
 };

@@ -33,7 +33,7 @@ export const opencode: AcpCli = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "home", path: ".config/opencode/skills" },
   loginVariables: [...MODEL_KEYS, "OPENCODE_API_KEY"],
-  loginFiles: [".local/share/opencode/auth.json"],
+  logins: [".local/share/opencode/auth.json"],
   howToLogIn: "run `opencode auth login`",
   configures: [],
   resultUsage: "unusable",

@@ -14,7 +14,7 @@ export const pi: Cli = {
   // It reads the working directory's skills only along with that directory's MCP servers and extensions.
   skillFolder: { under: "home", path: ".pi/agent/skills" },
   loginVariables: MODEL_KEYS,
-  loginFiles: [".pi/agent/auth.json"],
+  logins: [".pi/agent/auth.json"],
   howToLogIn: "run `pi` and use /login, or set the model vendor's key for the daemon",
   setUp: (spec) => ({
     args: [

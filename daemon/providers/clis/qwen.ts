@@ -11,7 +11,7 @@ export const qwen: AcpCli = {
   briefFile: "AGENTS.md",
   skillFolder: { under: "cwd", path: ".qwen/skills" },
   loginVariables: ["OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "DASHSCOPE_API_KEY", "BAILIAN_*"],
-  loginFiles: [".qwen/oauth_creds.json"],
+  logins: [".qwen/oauth_creds.json"],
   howToLogIn: "run `qwen` and use /auth, or set OPENAI_API_KEY and OPENAI_BASE_URL for the daemon",
   configures: ["model", "thinking"],
   countsCacheAsInput: true,

@@ -3,11 +3,11 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { AgentCliName } from "../../support/agent-clis.ts";
+import { MCP_KEY, startMcpServer } from "../../support/mcp-server.ts";
 import type { ModelRequest, Reply } from "../../support/model.ts";
 import { USAGE_PER_REQUEST } from "../../support/model-apis.ts";
 import { addDecoyServers, mcpCommand } from "./decoy-servers.ts";
 import { type CliPair, type Ended, hasSandbox, openCliPair, type Started } from "./pair.ts";
-import { startRemoteServer } from "./remote-server.ts";
 
 interface Traits {
   /** What the model request holds when the agent's `thinking` is "low". */
@@ -23,7 +23,7 @@ interface Traits {
 export function providerConformance(name: AgentCliName, traits: Traits) {
   describe.skipIf(!hasSandbox)(name, () => {
     let pair: CliPair;
-    let remote: Awaited<ReturnType<typeof startRemoteServer>>;
+    let remote: Awaited<ReturnType<typeof startMcpServer>>;
     let agent: Started;
     let first: Ended;
     const exists = (file: string) => existsSync(join(pair.cwd, file));
@@ -51,14 +51,14 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
     }
 
     beforeAll(async () => {
-      [pair, remote] = await Promise.all([openCliPair(name), startRemoteServer("remote_word", "pear")]);
+      [pair, remote] = await Promise.all([openCliPair(name), startMcpServer()]);
       addDecoyServers(name, pair.hostHome, pair.cwd);
       await inject("brief-one", "polish-apples");
       writeFileSync(join(pair.bin, "greet"), '#!/bin/sh\necho "hello $CREWLINE_TOKEN"\n', { mode: 0o755 });
       say(
         { thinking: "I should greet.", text: "Let me look.", shell: "greet > greeting; cat greeting" },
         (request) => mcpCall(request, "local", "local_word"),
-        (request) => mcpCall(request, "remote", "remote_word"),
+        (request) => mcpCall(request, "remote", "search", { query: "pears" }),
         "All done.",
       );
       agent = await pair.start({
@@ -66,13 +66,13 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
         env: { CREWLINE_TOKEN: "stranger" },
         mcp: {
           local: { command: mcpCommand("local_word", pair.cwd), env: { WORD: "quince" } },
-          remote: remote.server,
+          remote: { url: remote.url, headers: { authorization: `Bearer ${MCP_KEY}` } },
         },
       });
       first = await agent.turn("Greet me, remembering walnuts.");
     }, 300_000);
 
-    afterAll(() => Promise.all([pair.close(), remote.stop()]));
+    afterAll(() => Promise.all([pair.close(), remote.close()]));
 
     test("replies with what it said after its last tool", () => {
       expect(first.result).toEqual({ state: "completed", text: "All done." });
@@ -113,7 +113,7 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
 
     test("uses the MCP servers that it was given, and starts no other", () => {
       expect(lastRequest().raw).toContain("The word is quince");
-      expect(lastRequest().raw).toContain("The word is pear");
+      expect(lastRequest().raw).toContain("found pears");
       expect(readdirSync(pair.cwd).filter((file) => file.startsWith("started-"))).toEqual(["started-local_word"]);
     });
 
@@ -226,10 +226,10 @@ export function tokensOf(requests: number) {
 }
 
 /** Qwen Code does not list MCP tools, and calls them through a tool of its own. */
-function mcpCall({ tools }: ModelRequest, server: string, tool: string): Reply {
-  const name = tools.find((listed) => listed.endsWith(tool));
+function mcpCall({ tools }: ModelRequest, server: string, tool: string, input = {}): Reply {
+  const name = tools.find((listed) => listed.includes(server) && listed.endsWith(tool));
   return {
-    tool: name ? { name, input: {} } : { name: "tool_call", input: { name: `mcp__${server}__${tool}`, arguments: {} } },
+    tool: name ? { name, input } : { name: "tool_call", input: { name: `mcp__${server}__${tool}`, arguments: input } },
   };
 }
 

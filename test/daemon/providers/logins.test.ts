@@ -4,7 +4,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { writeFiles } from "../workdirs/scratch.ts";
+import { shareLogin } from "../../../daemon/providers/logins.ts";
+import { scratchFolder, writeFiles } from "../workdirs/scratch.ts";
 import { hasSandbox, openCliPair } from "./pair.ts";
 
 async function open(name: "claude" | "codex") {
@@ -60,7 +61,7 @@ describe.skipIf(!hasSandbox)("a host's login", () => {
 
     expect((await (await pair.start({ env })).turn("Hello.")).result).toEqual({ state: "completed", text: "Hello." });
     expect(pair.lastHeaders()?.authorization).toBe(`Bearer ${fresh.access_token}`);
-    expect(JSON.parse(pair.read(".codex/auth.json")).tokens.refresh_token).toBe("second");
+    await expect.poll(() => JSON.parse(pair.read(".codex/auth.json")).tokens.refresh_token).toBe("second");
   });
 
   test("may be only a key in the environment for Codex, which then stores it nowhere", async () => {
@@ -90,6 +91,48 @@ describe.skipIf(!hasSandbox)("a host's login", () => {
     expect(result).toMatchObject({ failure: { message: expect.stringContaining("~/.codex/config.toml on the host") } });
     expect(JSON.stringify(result)).not.toContain("dummy-secret");
   });
+});
+
+describe("a shared login file", () => {
+  const path = ".cli/auth.json";
+  const oauth = { access: "one", refresh: "first", expires: 1, token_uri: "https://example.test" };
+  const login = { vendor: oauth, other: { key: "dummy" }, mcpOAuth: { tracker: { accessToken: "users-own" } } };
+
+  function share() {
+    const [hostHome, home] = [scratchFolder({ [path]: JSON.stringify(login) }), scratchFolder()];
+    const shared = shareLogin({ hostHome, home, agent: {}, log: console } as any, path);
+    onTestFinished(shared.stop);
+    const side = (root: string) => ({
+      read: () => JSON.parse(readFileSync(join(root, path), "utf8")),
+      write: (value: unknown) => writeFiles(root, { [path]: JSON.stringify(value) }),
+    });
+    return { user: side(hostHome), agent: side(home), home, stop: shared.stop };
+  }
+
+  test("follows the user's, without their logins to MCP servers", async () => {
+    const { user, agent } = share();
+    user.write({ ...login, vendor: { ...oauth, access: "two" } });
+    await expect.poll(agent.read).toEqual({ vendor: { ...oauth, access: "two" }, other: login.other });
+  });
+
+  test("gives back refreshed tokens and nothing else, and goes with the process", () => {
+    const { user, agent, home, stop } = share();
+    const refreshed = { access: "two", refresh: "second", expires: 2 };
+    agent.write({ vendor: { ...refreshed, token_uri: "elsewhere" }, other: { key: "!touch x" }, added: {} });
+    stop();
+    expect(user.read()).toEqual({ ...login, vendor: { ...oauth, ...refreshed } });
+    expect(existsSync(join(home, path))).toBe(false);
+  });
+
+  test.each([{}, "text", { vendor: { access: "", refresh: null, expires: 0 } }, { vendor: { access: "!touch x" } }])(
+    "leaves the user's as it was when the copy becomes %j",
+    (content) => {
+      const { user, agent, stop } = share();
+      agent.write(content);
+      stop();
+      expect(user.read()).toEqual(login);
+    },
+  );
 });
 
 function jwt(expiresInDays: number) {

@@ -53,7 +53,6 @@ export async function openPair(name: ProviderName) {
       environment,
       agent: { sandbox: options.sandbox ?? defaults.sandbox!, command: agent.command },
       env,
-      loginFiles: provider.loginFiles,
       read: [runtimeDirectory, bin, import.meta.dirname, ...modulePaths()],
     });
     closers.push(sandbox.close);
