@@ -47,7 +47,7 @@ async function play(bot: DrivenBot, host: DrivenHost, github: Awaited<ReturnType
   let sent = 0;
   const same = (one: ModelRun) => (other: ModelRun) => one.thread === other.thread && one.agent === other.agent;
   const onGitHub = () => pending.flatMap((run) => run.owed.filter(({ id }) => id));
-  const bodies = async () => (await bot.said(issue).catch(() => [])).join("\n");
+  const bodies = async () => (await bot.said(issue)).join("\n");
 
   function queue(run: ModelRun, { first = false } = {}) {
     const waiting = pending.find(same(run));
@@ -104,7 +104,7 @@ async function play(bot: DrivenBot, host: DrivenHost, github: Awaited<ReturnType
       queue({ thread, agent: next.agent, rank: PRIORITIES.indexOf(next.priority), attempt: 1, owed: [{ text }] });
     } else if (next.do === "comment") {
       const id = await github.comment(issue, `${next.agent}: ${text}`, { mention: true });
-      await expect.poll(bodies).toContain(text);
+      await expect.poll(async () => (await bot.runs(issue)).length > 0 && (await bodies()).includes(text)).toBe(true);
       queue({ thread: issue, agent: next.agent, rank: PRIORITIES.indexOf("none"), attempt: 1, owed: [{ text, id }] });
     } else if (next.do === "edit" || next.do === "delete") {
       const comment = onGitHub()[next.pick % onGitHub().length];

@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { startGitHub } from "../../connectors/github/loopback-github.ts";
+import { OUTSIDER } from "../../connectors/github/loopback-store.ts";
 import { threadPath } from "../../support/operator.ts";
 import { agents, given, link, startDrivenBot } from "../driven-bot.ts";
 
@@ -86,7 +87,7 @@ describe("trust", () => {
     const issue = github.store.open({
       title: "Typo",
       body: "Fix the typo",
-      user: { login: "mallory", id: 99, type: "User" } as any,
+      user: OUTSIDER,
     });
     const thread = github.refOf(issue);
     await github.comment(thread, "go", { mention: true });
@@ -175,7 +176,7 @@ describe("posts", () => {
     const { thread } = await github.mention("go");
     const reply = `The start.\n\n${"word ".repeat(300_000)}end`;
     await host.answer(thread, "dev", reply);
-    await expect.poll(() => posted(thread).join()).toMatch(/crewline thread show[^]*The start\./);
+    await expect.poll(() => posted(thread).join()).toMatch(/crewline thread show.*The start\./s);
     expect((await bot.thread(thread)).comments.at(-1)!.body).toBe(reply);
   });
 });
