@@ -1,4 +1,5 @@
 import { stripVTControlCharacters, styleText } from "node:util";
+import type { Command } from "commander";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -42,4 +43,19 @@ export function toJson(value: unknown, indent = 0): string {
     /[\x7f-\x9f]/g,
     (char) => `\\u00${char.charCodeAt(0).toString(16)}`,
   );
+}
+
+/** Prints what a command gives: as it is with `--json`, else as `render` words it. */
+export async function printResult<Result>(
+  command: Command,
+  result: Result,
+  render: (result: Result) => string | Promise<string>,
+): Promise<void> {
+  if (wantsJson(command)) return printJson(result);
+  const text = await render(result);
+  if (text) print(text);
+}
+
+export function wantsJson(command: Command): boolean {
+  return command.optsWithGlobals().json === true;
 }

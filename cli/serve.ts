@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { messageOf, UserError } from "../core/errors.ts";
 import { recordBotUrl } from "../core/home.ts";
@@ -5,9 +6,11 @@ import { tryLockFile } from "../core/lock.ts";
 import { createLogger, type Logger } from "../core/log.ts";
 import { createRedactor, type Redactor } from "../core/redaction.ts";
 import { loadSettings, type Settings } from "../core/settings.ts";
+import { botClient } from "./client.ts";
 import { type Ending, watchForEnding } from "./ending.ts";
 import { EXIT } from "./exit-codes.ts";
-import { flushOutput, print, toJson } from "./output.ts";
+import { DEFAULT_THREAD } from "./input.ts";
+import { flushOutput, print, printAside, toJson } from "./output.ts";
 
 export type ServeMode = "start" | "bot" | "daemon";
 
@@ -21,17 +24,23 @@ interface Serving {
 }
 
 /** Serves until a signal, then stops the daemon before the bot, which must hear its last reports. */
-export async function serve(mode: ServeMode, { json }: { json: boolean }): Promise<never> {
+export async function serve(mode: ServeMode, { json, chat }: { json: boolean; chat: boolean }): Promise<never> {
   const settings = loadSettings();
+  const chatting = chat && !json && holdsTerminal();
   const redactor = createRedactor(settings.secrets);
-  const log = createLogger(settings.logLevel, redactor);
+  const log = createLogger(chatting && !settings.env.CREWLINE_LOG_LEVEL ? "warn" : settings.logLevel, redactor);
   const serving: Serving = { settings, redactor, log, ending: watchForEnding(), stops: [] };
 
   async function work(): Promise<void> {
-    const url = await startParts(mode, serving);
+    const { url, starter } = await startParts(mode, serving);
     const ready = mode === "daemon" ? `Crewline is ready to run agents for ${url}` : `Crewline is ready at ${url}`;
     print(json ? toJson({ url }) : ready);
-    await serving.ending.begun;
+    const client = botClient(url, settings.adminToken);
+    if (starter) await (await import("./first-run/demo.ts")).runDemo(client, starter, json);
+    if (!chatting) return serving.ending.begun;
+    const leaving = new AbortController();
+    serving.stops.push(() => leaving.abort());
+    await (await import("./chat.ts")).chatOnTerminal(client, DEFAULT_THREAD, leaving.signal);
   }
 
   try {
@@ -48,14 +57,16 @@ export async function serve(mode: ServeMode, { json }: { json: boolean }): Promi
   process.exit(clean ? EXIT.ok : EXIT.failed);
 }
 
-async function startParts(mode: ServeMode, serving: Serving): Promise<string> {
+async function startParts(mode: ServeMode, serving: Serving): Promise<{ url: string; starter?: string[] }> {
   const { settings, stops } = serving;
   if (mode === "start") stops.push(lockHome(settings.home));
+  const starter = mode === "start" ? (await import("./first-run/starter.ts")).writeStarter(settings) : undefined;
+  if (starter) printAside(`There was no configuration, so a starter crew is now in ${settings.configPath}.`);
   const url = mode === "daemon" ? settings.url : await startBotPart(serving);
   if (mode === "start") await startDaemonPart({ ...serving, settings: { ...settings, url } }, true);
   if (mode === "daemon") await startDaemonPart(serving, false);
   else stops.push(recordBotUrl(settings.home, url));
-  return url;
+  return { url, starter };
 }
 
 async function startDaemonPart({ settings, log, redactor, ending, stops }: Serving, besideBot: boolean): Promise<void> {
@@ -94,4 +105,11 @@ function lockHome(home: string): () => void {
   throw new UserError(
     `Crewline is already running with the home ${home}. Talk to it with \`crewline chat\`, or give this one its own CREWLINE_HOME and CREWLINE_PORT.`,
   );
+}
+
+/** The shell would suspend `crewline start &` for touching the terminal. */
+function holdsTerminal(): boolean {
+  if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
+  const { stdout } = spawnSync("ps", ["-o", "stat=", "-p", String(process.pid)], { encoding: "utf8" });
+  return !stdout || stdout.includes("+");
 }

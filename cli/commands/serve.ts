@@ -3,13 +3,16 @@ import { examples } from "../help.ts";
 import type { ServeMode } from "../serve.ts";
 
 export function serveCommands(program: Command): void {
-  const serve = (mode: ServeMode) => async (): Promise<void> =>
-    (await import("../serve.ts")).serve(mode, { json: program.opts().json });
+  const serve =
+    (mode: ServeMode) =>
+    async ({ chat = false }: { chat?: boolean }): Promise<void> =>
+      (await import("../serve.ts")).serve(mode, { json: program.opts().json === true, chat });
 
   program.commandsGroup("Serve:");
   program
     .command("start")
-    .description("run the bot and a daemon together")
+    .description("run the bot and a daemon together, writing a starter crew if there is no configuration")
+    .option("--no-chat", "show logs on a terminal, in place of the chat prompt")
     .addHelpText("after", examples("crewline start", "CREWLINE_PORT=8080 crewline start"))
     .action(serve("start"));
   program
