@@ -4,6 +4,7 @@ import { demoAgentCommand } from "./demo-agent.ts";
 import { hostCommands } from "./hosts.ts";
 import { insideRunCommands } from "./inside-run.ts";
 import { issueCommands } from "./issues.ts";
+import { mcpCommands } from "./mcp.ts";
 import { runCommands } from "./runs.ts";
 import { serveCommands } from "./serve.ts";
 import { talkCommands } from "./talk.ts";
@@ -22,5 +23,6 @@ export const COMMAND_GROUPS: ((program: Command) => void)[] = [
   insideRunCommands,
   checkCommand,
   hostCommands,
+  mcpCommands,
   demoAgentCommand,
 ];

@@ -1,5 +1,5 @@
 import { messageOf } from "../errors.ts";
-import { PROVIDER_HOME_VARIABLES, PROVIDERS_WITHOUT_MCP } from "../providers.ts";
+import { PROVIDER_HOME_VARIABLES, PROVIDERS_WITHOUT_MCP, PROVIDERS_WITHOUT_THINKING } from "../providers.ts";
 import { platformOf } from "../refs.ts";
 import { THREAD_COMMANDS } from "../thread-commands.ts";
 import type { AgentConfig } from "./agent.ts";
@@ -85,6 +85,10 @@ function checkAgent(path: KeyPath, agent: AgentConfig, checker: Checker): void {
     const key = agent.mcp.length > 0 ? "mcp" : "inherit_mcp";
     report([...path, key], `cannot be used: provider ${agent.provider} has no MCP. Remove it`);
   }
+  if (agent.thinking && PROVIDERS_WITHOUT_THINKING.includes(agent.provider))
+    report([...path, "thinking"], `cannot be set on provider ${agent.provider}. Remove it`);
+  if (agent.model && agent.provider === "command")
+    report([...path, "model"], "cannot be set on provider command. Remove it");
   checkEnv([...path, "env"], agent.env, checker);
   agent.fallback &&= resolve([...path, "fallback"], agent.fallback, "agents");
   agent.allow &&= agent.allow.map((who, index) => resolveAllowed([...path, "allow", index], who.trim(), checker));
