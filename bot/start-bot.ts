@@ -3,8 +3,8 @@ import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
-import pLimit from "p-limit";
-import { codeOf, messageOf, UserError } from "../core/errors.ts";
+import type { Config } from "../core/config/schema.ts";
+import { codeOf, UserError } from "../core/errors.ts";
 import type { Settings } from "../core/settings.ts";
 import { openDatabase } from "../queue/database.ts";
 import { createApp } from "./api/app.ts";
@@ -15,6 +15,8 @@ import { acceptDaemons } from "./hosts/daemon-server.ts";
 
 /** A platform that is slow to open its socket holds up the start for no longer than this. */
 const LISTENING_WAIT_MS = 10_000;
+
+const SECRET_NAME = /TOKEN|SECRET|KEY|PASS|CREDENTIAL|AUTH/i;
 
 export async function startBot(options: BotOptions): Promise<{ url: string; stop(): Promise<void> }> {
   const { settings, config, log } = options;
@@ -41,18 +43,14 @@ export async function startBot(options: BotOptions): Promise<{ url: string; stop
 
   try {
     // Connectors first: a reply that is recorded while its connector is missing would never be posted.
-    await applyConfig(bot);
+    await prepareFor(bot, config.current);
     await listen(server, settings);
   } catch (error) {
     await stop();
     throw error;
   }
-  const oneAtATime = pLimit(1);
-  config.onChange(() => {
-    oneAtATime(() => applyConfig(bot)).catch((error) =>
-      log.error(`Part of the new configuration is not in use: ${messageOf(error)}`),
-    );
-  });
+  config.prepareWith((next) => prepareFor(bot, next));
+  config.onChange(() => bot.db.signals.send([["work", ""]]));
 
   const listening = new Promise<void>((resolve) => {
     const duty = { perform: (signal: AbortSignal) => bot.connectors.listen(signal, resolve), onStandby: resolve };
@@ -64,28 +62,20 @@ export async function startBot(options: BotOptions): Promise<{ url: string; stop
   return { url: urlOf(server), stop };
 }
 
-async function applyConfig(bot: Bot): Promise<void> {
-  const { current, directory } = bot.config;
-  const agents = Object.values(current.agents);
+/** Loads the skills and starts the connectors that a configuration needs. */
+async function prepareFor(bot: Bot, config: Config): Promise<void> {
+  const agents = Object.values(config.agents);
   // A value written into the file is as secret as one that the host fills in.
-  const variables = [...agents, ...Object.values(current.projects)].flatMap(({ env }) => Object.entries(env));
+  const variables = [...agents, ...Object.values(config.projects)].flatMap(({ env }) => Object.entries(env));
   bot.redactor.add(
     variables.filter(([name, value]) => SECRET_NAME.test(name) && !value.includes("${")).map(([, value]) => value),
   );
-  try {
-    await Promise.all([
-      bot.skills.load(
-        agents.flatMap((agent) => agent.skills),
-        directory,
-      ),
-      bot.connectors.apply(current.connectors),
-    ]);
-  } finally {
-    bot.db.signals.send([["work", ""]]);
-  }
+  await bot.skills.load(
+    agents.flatMap((agent) => agent.skills),
+    bot.config.directory,
+  );
+  await bot.connectors.apply(config.connectors);
 }
-
-const SECRET_NAME = /TOKEN|SECRET|KEY|PASS|CREDENTIAL|AUTH/i;
 
 async function listen(server: Server, { host, port }: Settings): Promise<void> {
   try {

@@ -72,6 +72,8 @@ export interface LiveConfig {
   readonly current: Config;
   /** The folder that relative paths in it start from. */
   readonly directory: string;
+  /** Has each new configuration go through `step` before it is used. If that fails, it is not used. */
+  prepareWith(step: (next: Config) => Promise<void>): void;
   onChange(listener: () => void): void;
 }
 

@@ -47,6 +47,7 @@ export async function startDrivenBot(
   const live = {
     current: parseConfig(stringify(config)),
     directory: home,
+    prepareWith() {},
     onChange: (listener: () => void) => listeners.push(listener),
   };
   const start = () => startBot({ settings, config: live, log, redactor: createRedactor(settings.secrets) });
