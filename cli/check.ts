@@ -1,8 +1,9 @@
-import { resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { loadConfig } from "../core/config/load.ts";
 import { readEnvironment } from "../core/environment.ts";
 import { UserError } from "../core/errors.ts";
 import { checkVariables } from "../core/settings.ts";
+import { loadSkill } from "../skills/load-skill.ts";
 import { paint } from "./output.ts";
 
 /** Names only: the configuration may hold secrets. */
@@ -13,18 +14,21 @@ export async function checkWorkspace(given?: string): Promise<Checked> {
   const environment = readEnvironment();
   const file = given === undefined ? environment.configPath : resolve(given);
   const problems: string[] = [];
-  async function attempt<Result>(check: () => Result, where = ""): Promise<Awaited<Result> | undefined> {
+  async function attempt<Result>(check: () => Result): Promise<Awaited<Result> | undefined> {
     try {
       return await check();
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      problems.push(where + error.message);
+      problems.push(error.message);
       return undefined;
     }
   }
 
-  await attempt(() => checkVariables(environment.env));
+  await attempt(() => checkVariables(environment));
   const config = await attempt(() => loadConfig(file));
+  const folders = { baseDirectory: dirname(file), cacheDirectory: join(environment.home, "skills") };
+  for (const skill of new Set(Object.values(config?.agents ?? {}).flatMap(({ skills }) => skills)))
+    await attempt(() => loadSkill(skill, folders));
   if (!config || problems.length > 0) throw new UserError(problems.join("\n"));
   return {
     file,

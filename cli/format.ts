@@ -64,7 +64,8 @@ export function formatRouted({ thread, reason, targets }: RoutedView): string {
 
 export function formatTarget({ agent, outcome, reason, run }: TargetView, thread?: string): string {
   const where = `${run ? ` as run ${shortId(run)}` : ""}${thread ? ` in ${thread}` : ""}`;
-  return `${oneLine(agent)}: ${formatState(outcome)}${where}${reason && ` (${oneLine(reason)})`}`;
+  const why = outcome === "queued" ? "" : `. ${oneLine(reason)}`;
+  return `${oneLine(agent)}: ${formatState(outcome)}${where}${why}`;
 }
 
 export function formatUsage({ input, output, cacheRead, cacheWrite, costUsd }: Usage): string {

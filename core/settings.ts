@@ -1,8 +1,9 @@
 import { unescape as percentDecode } from "node:querystring";
 import { z } from "zod";
-import { CREDENTIAL_VARIABLES, type Environment, readEnvironment, type Variables } from "./environment.ts";
+import { CREDENTIAL_VARIABLES, type Environment, readEnvironment } from "./environment.ts";
 import { UserError } from "./errors.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, ensureHome, ensureToken, findBotUrl } from "./home.ts";
+import { suggest } from "./suggest.ts";
 
 /** What a process takes from its environment and `.env`. */
 export interface Settings extends Environment {
@@ -22,6 +23,7 @@ export interface Settings extends Environment {
 }
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "silent"] as const;
+const PREFIX = "CREWLINE_";
 const PORT_RULE = "must be a number from 0 to 65535";
 
 const tokenSchema = z.string().regex(/^[!-~]{8,}$/, "must be at least 8 ASCII characters, with no spaces");
@@ -56,7 +58,7 @@ const variablesSchema = z.object({
 
 /** Checks the settings, makes the home, and generates into it the tokens that are unset. */
 export function loadSettings(environment: Environment = readEnvironment()): Settings {
-  const variables = checkVariables(environment.env);
+  const variables = checkVariables(environment);
   ensureHome(environment.home);
   const adminToken = variables.CREWLINE_ADMIN_TOKEN ?? ensureToken(environment.home, "admin-token");
   const daemonToken = variables.CREWLINE_DAEMON_TOKEN ?? ensureToken(environment.home, "daemon-token");
@@ -78,11 +80,21 @@ export function loadSettings(environment: Environment = readEnvironment()): Sett
 }
 
 /** Reports every wrong variable at once, and never its value. */
-export function checkVariables(env: Variables): z.output<typeof variablesSchema> {
+export function checkVariables({ env, envPath }: Environment): z.output<typeof variablesSchema> {
   const result = variablesSchema.safeParse(env);
-  if (result.success) return result.data;
-  const problems = result.error.issues.map((issue) => `${String(issue.path[0])} ${issue.message}.`);
-  throw new UserError(`${[...new Set(problems)].join("\n")}\nCheck the environment and .env.`);
+  const wrong = result.error?.issues.map((issue) => `${String(issue.path[0])} ${issue.message}.`) ?? [];
+  const problems = [...wrong, ...Object.keys(env).flatMap(misspelling)];
+  if (result.success && problems.length === 0) return result.data;
+  throw new UserError(`${[...new Set(problems)].join("\n")}\nCheck the environment and ${envPath}.`);
+}
+
+/** A slip in a setting's name would otherwise leave its default in force, unnoticed. */
+function misspelling(name: string): string[] {
+  const known = [...Object.keys(variablesSchema.shape), "CREWLINE_HOME", "CREWLINE_CONFIG"];
+  if (!name.startsWith(PREFIX) || known.includes(name)) return [];
+  const endings = known.flatMap((variable) => (variable.startsWith(PREFIX) ? variable.slice(PREFIX.length) : []));
+  const meant = suggest(name.slice(PREFIX.length), endings);
+  return meant ? [`${name} is not a setting. Did you mean ${PREFIX}${meant}?`] : [];
 }
 
 /** As written and as decoded. `URL` would refuse the form that names a Unix socket and no host. */
