@@ -107,11 +107,11 @@ export function createStore(repos: RepoRecord[], announce: (happening: Happening
       const issue: IssueRecord = {
         ...{ id: ++lastId, repo, number: issues.filter((other) => other.repo === repo).length + 1 },
         ...{ body: "", user: MEMBER, state: "open", assignees: [], reactions: [], blockedBy: [] },
-        ...{ createdAt: time, updatedAt: time, ...fields, labels: [] },
+        ...{ createdAt: time, updatedAt: time, ...fields, labels: [...labels] },
       };
       issues.push(issue);
       announce({ name: issue.pull ? "pull_request" : "issues", action: "opened", user: issue.user, issue });
-      for (const label of labels) store.label(issue, label, issue.user);
+      for (const label of labels) change(issue, issue.user, "labeled", { label });
       return issue;
     },
     editBody(issue: IssueRecord, body: string, user = MEMBER) {
