@@ -1,13 +1,11 @@
 import pLimit from "p-limit";
 import type { ConnectorContext } from "../connector.ts";
 import { sweepUntilAborted } from "../sweep.ts";
-import { unlessMissing } from "./errors.ts";
 import type { Repo } from "./ids.ts";
 import { once } from "./once.ts";
-import { reviewSchema } from "./payloads.ts";
 import { createRepoFeeds } from "./repo-feeds.ts";
 import type { Site } from "./site.ts";
-import { type Findings, sweepEvents } from "./sweep-events.ts";
+import { sweepEvents } from "./sweep-events.ts";
 
 /** The cursor trails by one to two of these, for lists that lag. It moves in steps, as each move voids the ETags. */
 const CURSOR_STEP_MS = 300_000;
@@ -63,12 +61,7 @@ function createSweeper(
     const all = Object.values(readings);
 
     if (all.some(({ fresh }) => fresh.length > 0)) {
-      const reviews: Findings["reviews"] = [];
-      for (const { item: pull } of readings.pulls.fresh) {
-        const listed = await unlessMissing(api.list(repo, `pulls/${pull.number}/reviews`, reviewSchema, { signal }));
-        reviews.push(...(listed ?? []).map((review) => ({ pull, review })));
-      }
-      for (const event of sweepEvents(await scope(repo), { ...readings, reviews, since, start })) {
+      for (const event of sweepEvents(await scope(repo), readings, start)) {
         signal.throwIfAborted();
         await emit(event);
       }

@@ -88,3 +88,8 @@ export const createdSchema = z.object({ id });
 export function isPull(issue: Issue): boolean {
   return Boolean(issue.pull_request ?? issue.head);
 }
+
+/** A time as GitHub writes and takes it. */
+export function toSeconds(time: string | number): string {
+  return new Date(time).toISOString().replace(/\.\d+/, "");
+}

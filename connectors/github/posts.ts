@@ -5,7 +5,7 @@ import { isPermanent } from "../platform-error.ts";
 import { parseAnswer } from "./api.ts";
 import { commentBody, splitMarker } from "./format.ts";
 import { commentPath, inlineId, inlineRootOf, locate } from "./ids.ts";
-import { commentSchema, createdSchema, inlineCommentSchema, type User } from "./payloads.ts";
+import { commentSchema, createdSchema, inlineCommentSchema, toSeconds, type User } from "./payloads.ts";
 import type { Site } from "./site.ts";
 
 /** How far this machine's clock may be ahead of GitHub's without a post being overlooked. */
@@ -37,7 +37,7 @@ export async function editPost({ api }: Site, id: string, post: Post): Promise<v
 
 export async function findPost(site: Site, post: Post): Promise<string | undefined> {
   const { repo, number } = locate(post.thread);
-  const since = new Date(Date.parse(post.createdAt) - CLOCK_MARGIN_MS).toISOString().replace(/\.\d+/, "");
+  const since = toSeconds(Date.parse(post.createdAt) - CLOCK_MARGIN_MS);
   const isIt = (comment: { user: User; body: string }): boolean => carriesKey(site, comment, post.key);
 
   if (inlineRootOf(post.replyTo)) {

@@ -12,7 +12,9 @@ import {
   inlineCommentSchema,
   issueEventSchema,
   issueSchema,
+  toSeconds,
 } from "./payloads.ts";
+import { createReviewFeed, type ReviewReading } from "./review-feed.ts";
 
 export interface Readings {
   issues: Reading<Issue>;
@@ -20,6 +22,7 @@ export interface Readings {
   comments: Reading<Comment>;
   inlineComments: Reading<InlineComment>;
   issueEvents: Reading<IssueEvent>;
+  reviews: ReviewReading;
 }
 
 const NEWEST_FIRST = { sort: "updated", direction: "desc" };
@@ -29,7 +32,7 @@ const SHORT_PAGE = { per_page: 30 };
 
 const updatedAt = (item: { updated_at: string }): string => item.updated_at;
 
-/** The five lists that together tell what happened in a repository. */
+/** The lists that together tell what happened in a repository. */
 export function createRepoFeeds(
   api: Api,
   repo: Repo,
@@ -72,15 +75,19 @@ export function createRepoFeeds(
     query: () => SHORT_PAGE,
     timeOf: (event) => event.created_at,
   });
+  const reviews = createReviewFeed(api, repo);
 
   return async (since, signal) => {
     // What was said is read before the threads, so that its thread is among them and no older than it.
     const said = await Promise.all([comments(since, signal), inline(since, signal), issueEvents(since, signal)]);
     const threads = await Promise.all([issues(since, signal), pulls(since, signal)]);
-    return { comments: said[0], inlineComments: said[1], issueEvents: said[2], issues: threads[0], pulls: threads[1] };
+    return {
+      comments: said[0],
+      inlineComments: said[1],
+      issueEvents: said[2],
+      issues: threads[0],
+      pulls: threads[1],
+      reviews: await reviews(threads[1], since, signal),
+    };
   };
-}
-
-function toSeconds(time: string): string {
-  return time.replace(/\.\d+Z$/, "Z");
 }

@@ -2,22 +2,13 @@ import type { ThreadRef } from "../../core/refs.ts";
 import type { ConnectorEvent, PlatformComment } from "../events.ts";
 import { fromComment, fromInlineComment, fromReview } from "./comments.ts";
 import { locate, refOf, refOfUrl } from "./ids.ts";
-import { type Issue, type IssueEvent, isPull, type Review } from "./payloads.ts";
+import { type Issue, type IssueEvent, isPull } from "./payloads.ts";
 import type { Readings } from "./repo-feeds.ts";
 import type { Scope } from "./site.ts";
 import { about, assignmentEvents, bodyEvents, changedEvent, isAssigned, relationsEvent } from "./thread-events.ts";
 
-export interface Findings extends Readings {
-  reviews: { pull: Issue; review: Review }[];
-  /** The cursor. */
-  since: string;
-  /** Nothing said before this is answered. */
-  start: string;
-}
-
-/** The events in what a sweep found, in the order in which they happened. */
-export function sweepEvents(scope: Scope, found: Findings): ConnectorEvent[] {
-  const { since, start } = found;
+/** The events in what a sweep found, in the order in which they happened. Nothing from before `start` is new. */
+export function sweepEvents(scope: Scope, found: Readings, start: string): ConnectorEvent[] {
   // Both lists show a pull request, but only the second with its head.
   const threads = new Map([...found.issues.items, ...found.pulls.items].map((issue) => [issue.number, issue]));
   const changed = [
@@ -34,7 +25,7 @@ export function sweepEvents(scope: Scope, found: Findings): ConnectorEvent[] {
     const { number } = locate(listedUnder);
     const issue = threads.get(number);
     const where = issue ? about(scope, issue, 1) : { thread: refOf(scope.repo, number) };
-    // Not `since`: an inline comment is dated when it was drafted, which may be long before it was submitted.
+    // Not only after the cursor: an inline comment is dated when it was drafted, perhaps long before it was submitted.
     const isNew = comment.createdAt >= start;
     const events: ConnectorEvent[] = isNew && !seenBefore ? [{ ...where, type: "comment", comment }] : [];
     if (seenBefore || editedAt > comment.createdAt)
@@ -45,9 +36,9 @@ export function sweepEvents(scope: Scope, found: Findings): ConnectorEvent[] {
   const events = [
     ...changed.flatMap((issue) => (issue.created_at >= start ? bodyEvents(scope, issue) : [])),
     ...found.issueEvents.fresh.flatMap(({ item }) => fromIssueEvent(scope, item, threads)),
-    ...found.reviews.flatMap(({ pull, review }): ConnectorEvent[] => {
+    ...found.reviews.fresh.flatMap(({ item: { pull, review } }): ConnectorEvent[] => {
       const comment = fromReview(scope, refOf(scope.repo, pull.number), review);
-      return comment && comment.createdAt >= since ? [{ ...about(scope, pull), type: "comment", comment }] : [];
+      return comment ? [{ ...about(scope, pull), type: "comment", comment }] : [];
     }),
     ...found.comments.fresh.flatMap(({ item, seenBefore }) =>
       commentEvents(refOfUrl(item.issue_url), fromComment(scope, item), item.updated_at, seenBefore),

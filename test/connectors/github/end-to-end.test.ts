@@ -16,6 +16,12 @@ platformEndToEnd("github", () => startGitHub({ pageSize: 20, config: { poll: "50
       await vi.waitUntil(() => product.answers(thread).includes("answer9."), { timeout: 45_000 });
     }
 
+    /** How often routing has woken an agent. Runs alone would hide a second wake that merged into another. */
+    async function wakes(thread: string) {
+      const decisions = await product.workspace.api("GET", `/api/threads/${encodeURIComponent(thread)}/why`);
+      return decisions.flatMap(({ targets }: any) => targets).filter(({ run }: any) => run).length;
+    }
+
     test("a wrong token stops the start with one clear message", async () => {
       const { platform } = product;
       const agents = { echo: { provider: "command", command: ["cat"] } };
@@ -53,23 +59,28 @@ platformEndToEnd("github", () => startGitHub({ pageSize: 20, config: { poll: "50
       await expect.poll(() => answers(thread)).toEqual(["answer1."]);
       await swept(thread);
       expect((await workspace.runs(thread)).map(({ priority }) => priority)).toEqual(["urgent", "urgent"]);
+      expect(await wakes(thread)).toBe(2);
     });
 
     test.concurrent("a mention that is edited into an earlier comment runs once", async ({ expect }) => {
-      const { platform, workspace, answers } = product;
-      const issue = platform.store.open({ title: "Edited" });
-      const thread = platform.refOf(issue);
+      const { platform, answers } = product;
+      // The first sweep to see the comment sees it edited.
+      platform.intercept((c) => (c.req.path.endsWith("/issues/comments") ? c.text("Bad Gateway", 502) : undefined));
+      const thread = platform.refOf(platform.store.open({ title: "Edited" }));
       const earlier = await platform.comment(thread, "thinking aloud");
       await platform.comment(thread, "ask1", { mention: true });
       await expect.poll(() => answers(thread)).toEqual(["answer1."]);
       await platform.edit(thread, earlier, "ask2", { mention: true });
       await expect.poll(() => answers(thread)).toContain("answer2.");
+      platform.intercept(() => undefined);
       await swept(thread);
       expect(answers(thread)).toEqual(["answer1.", "answer2.", "answer9."]);
-      expect(await workspace.runs(thread)).toHaveLength(3);
+      expect(await wakes(thread)).toBe(3);
     });
 
-    test.concurrent("an inline comment is answered in its review thread, where a reply needs no mention", async ({ expect }) => {
+    test.concurrent("an inline comment is answered in its review thread, where a reply needs no mention", async ({
+      expect,
+    }) => {
       const { platform, answers } = product;
       const pull = platform.store.open({ title: "Pull", pull: PULL });
       const thread = platform.refOf(pull);
@@ -95,7 +106,7 @@ platformEndToEnd("github", () => startGitHub({ pageSize: 20, config: { poll: "50
       store.unlabel(issue, "status: backlog");
       await expect.poll(() => answers(thread)).toEqual(["answer1."]);
       await swept(thread);
-      expect(await workspace.runs(thread)).toHaveLength(2);
+      expect(await wakes(thread)).toBe(2);
     });
   },
 });

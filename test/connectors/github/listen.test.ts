@@ -47,6 +47,15 @@ describe.concurrent("a sweep", () => {
     for (const comment of [lagging, drafted]) await commentEvent(github.refOf(pull), github.idOf(comment));
   });
 
+  test("finds a review that leaves its pull request looking unchanged", async (t) => {
+    const { github, store, listen, settled, commentEvent } = await start(t, polling);
+    // Dated ahead, it stays in the second of its last change however slowly this runs.
+    const pull = store.open({ title: "Pull", pull: PULL }, -HOUR);
+    await listen();
+    await settled();
+    await commentEvent(github.refOf(pull), github.idOf(store.say(pull, "Looks wrong", { kind: "review" })));
+  });
+
   test("does not answer an old description or review when their thread changes", async (t) => {
     const { store, listen, settled, eventsOf } = await start(t, polling);
     const pull = store.open({ title: "Old", body: "@crewline-bot hello", pull: PULL }, 2 * HOUR);
