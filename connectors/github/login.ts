@@ -14,11 +14,16 @@ export interface Login {
   grantAdvice: string;
   /** The account that it posts as, in lower case. An App's ends in `[bot]`. */
   account(): Promise<string>;
-  /** Repositories with the same `quota` share their rate limits. */
-  token(repo: Repo): Promise<{ token: string; quota: string }>;
+  token(repo: Repo): Promise<Grant>;
   /** Forgets a token that GitHub turned down. Says whether another can be had. */
   discard(token: string): boolean;
   gitToken(repo: Repo, access: "fetch" | "push"): Promise<string>;
+}
+
+export interface Grant {
+  token: string;
+  /** Tokens with the same `quota` share their rate limits. */
+  quota: string;
 }
 
 export function createLogin(hosts: Hosts, context: ConnectorContext): Login {

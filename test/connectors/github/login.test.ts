@@ -30,17 +30,20 @@ describe.concurrent("an App", () => {
     t.expect(github.requests.filter(({ status }) => status === 401)).toHaveLength(1);
   });
 
-  test("lends git a fresh token for one repository's contents", async (t) => {
+  test.for([
+    ["fetch", "read"],
+    ["push", "write"],
+  ] as const)("lends a %s a token for one repository's contents, and a new one once it fails", async (row, t) => {
     const { github, connector, context } = await start(t, app);
-    for (const [access, contents] of [
-      ["fetch", "read"],
-      ["push", "write"],
-    ] as const) {
-      github.logins.expireTokens();
-      const { password } = await connector.codeHost!.credential("github:acme/shop", access);
-      t.expect(github.logins.grantOf(password)?.scope).toEqual({ repositories: ["shop"], permissions: { contents } });
-      t.expect(context.secrets).toContain(password);
-    }
+    const lend = async () => (await connector.codeHost!.credential("github:acme/shop", row[0])).password;
+    t.expect(await lend()).toBe(await lend());
+    github.logins.expireTokens();
+    const token = await lend();
+    t.expect(github.logins.grantOf(token)?.scope).toEqual({
+      repositories: ["shop"],
+      permissions: { contents: row[1] },
+    });
+    t.expect(context.secrets).toContain(token);
   });
 
   test("answers to its name with or without [bot], and knows its own comments", async (t) => {
