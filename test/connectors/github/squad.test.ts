@@ -1,10 +1,10 @@
-import { afterAll, beforeAll, describe, test } from "vitest";
+import { afterAll, beforeAll, describe, test, vi } from "vitest";
 import { hasBubblewrap } from "../../daemon/workdirs/workspace-host.ts";
 import type { ModelRequest, Reply } from "../../support/model.ts";
 import { type Crew, startCrew, threadOf } from "./crew.ts";
 
 let crew: Crew;
-const firstStages = new Map<string, { arrived: number; bothThere: Promise<void>; release: () => void }>();
+const atWork = new Set<object>();
 
 const childrenOf = (parent: string) =>
   crew.github.store.issues.filter((it) => it.parent === crew.github.issueOf(parent));
@@ -25,20 +25,17 @@ function lead({ prompt, toolResults }: ModelRequest): Reply {
   return toolResults.length ? "Split into three." : { shell: split };
 }
 
-/** A worker of the first stage goes on only once the other is at work too. */
+/** In the first stage a worker goes on only once the other is at work too; in the second, once the leader has ended. */
 async function work({ prompt, toolResults }: ModelRequest): Promise<Reply> {
   if (toolResults.length) return "My part is done.";
   const issue = crew.github.issueOf(threadOf(prompt));
-  if (issue.title !== "Guide") {
-    const key = crew.github.refOf(issue.parent!);
-    if (!firstStages.has(key)) {
-      let release = () => {};
-      firstStages.set(key, { arrived: 0, bothThere: new Promise((resolve) => (release = resolve)), release });
-    }
-    const stage = firstStages.get(key)!;
-    if (++stage.arrived === 2) stage.release();
-    await stage.bothThere;
-  }
+  const parent = crew.github.refOf(issue.parent!);
+  atWork.add(issue);
+  const mayGoOn = () =>
+    issue.title === "Guide"
+      ? crew.said(parent).some((text) => text.includes("Started stage 2"))
+      : childrenOf(parent).filter((child) => atWork.has(child)).length >= 2;
+  await vi.waitUntil(mayGoOn, { timeout: 200_000 });
   return { shell: "crewline issue update --state done" };
 }
 
