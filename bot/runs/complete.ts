@@ -1,6 +1,7 @@
 import type { Run } from "../../queue/rows.ts";
 import { json, only } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
+import { askForAcceptance } from "../issues/acceptance.ts";
 import { code } from "../names.ts";
 import { notice } from "../outbox/say.ts";
 import { actingAs, commentAsAgent } from "../routing/agent-comment.ts";
@@ -42,6 +43,7 @@ export async function completeRun(tx: Tx, claimed: Run, finalText: string): Prom
     await tellOutcome(tx, ended, "Ended with no answer", noAnswer);
   else await closeStatus(tx, run, silent ? "Ended with no answer" : "Done");
 
+  await askForAcceptance(tx, ended, acting, reply ?? said.latest);
   await reportToLeaders(
     tx,
     thread,

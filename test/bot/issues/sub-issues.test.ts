@@ -91,6 +91,18 @@ test("children that close together give one notice, whose titles wake nobody; re
   expect((await notices(parent))[1]).toContain("All sub-issues are closed: 1 cancelled, 2 done.");
 });
 
+test("a sub-issue left in review wakes its creator there, whose closing of it closes the barrier", async () => {
+  const [parent, child] = await split(() => ({ assign: "dev" }));
+  const dev = await host.take(child, "dev");
+  await host.api(dev, "PATCH", "/api/threads/current", { state: "in_review" });
+  await host.finish(dev, "Ready.");
+  const review = await host.take(child, "lead");
+  expect([review.role, given(review), await notices(parent)]).toEqual(["leader", ["Ready."], []]);
+  await host.api(review, "PATCH", "/api/threads/current", { state: "done" });
+  await host.finish(review, "Accepted.");
+  expect([await bot.unfinished(child), await bot.unfinished(parent)]).toEqual([[], ["lead as leader"]]);
+});
+
 test("a closed parent gets nothing", async () => {
   const [parent, child] = await split(() => ({}));
   await setState(parent, "done");
