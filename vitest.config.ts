@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { forbidSkips } from "./test/support/forbid-skips.ts";
 
 export default defineConfig({
   test: {
@@ -9,5 +10,6 @@ export default defineConfig({
     hookTimeout: 90_000,
     expect: { poll: { timeout: 45_000, interval: 25 } },
     maxWorkers: 3,
+    reporters: process.env.CI ? ["default", forbidSkips] : ["default"],
   },
 });
