@@ -55,7 +55,11 @@ export const opencode: AcpCli = {
       args: ["acp"],
       // The working directory's own configuration could add MCP servers.
       env: { OPENCODE_CONFIG: runtimeFile(spec, "opencode.json", config), OPENCODE_DISABLE_PROJECT_CONFIG: "1" },
-      homeFiles: Object.fromEntries(CONFIG_FILES.map((path) => [path, undefined])),
+      homeFiles: {
+        ...Object.fromEntries(CONFIG_FILES.map((path) => [path, undefined])),
+        // With any plugin, it would first download its plugin library into each new home.
+        ".config/opencode/.npmrc": "offline=true\n",
+      },
     };
   },
 };
