@@ -51,7 +51,8 @@ function setUp(spec: ProviderSpec): Setup {
       ...["--permission-prompt-tool", "stdio"],
       ...option("--resume", spec.session),
       ...option("--model", model),
-      ...option("--effort", thinking === "off" ? undefined : thinking),
+      // Some models cannot stop thinking.
+      ...option("--effort", thinking === "off" ? "low" : thinking),
     ],
     env: {
       DISABLE_AUTOUPDATER: "1",

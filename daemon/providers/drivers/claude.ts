@@ -104,7 +104,9 @@ export function claudeDriver(line: Line, spec: ProviderSpec, cli: Cli): Driver {
   }
 
   function say(uuid: string, text: string): void {
-    line.send({ type: "user", uuid, message: { role: "user", content: text } });
+    // In the last block, `@path` would attach that file and a leading slash would run a command.
+    const content = [text, "(End of message.)"].map((block) => ({ type: "text", text: block }));
+    line.send({ type: "user", uuid, message: { role: "user", content } });
   }
 
   return {

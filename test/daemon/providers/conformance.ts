@@ -55,6 +55,7 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
       addDecoyServers(name, pair.hostHome, pair.cwd);
       await inject("brief-one", "polish-apples");
       writeFileSync(join(pair.bin, "greet"), '#!/bin/sh\necho "hello $CREWLINE_TOKEN"\n', { mode: 0o755 });
+      writeFileSync(join(pair.cwd, "note.txt"), "unasked-for");
       say(
         { thinking: "I should greet.", text: "Let me look.", shell: "greet > greeting; cat greeting" },
         (request) => mcpCall(request, "local", "local_word"),
@@ -69,7 +70,7 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
           remote: { url: remote.url, headers: { authorization: `Bearer ${MCP_KEY}` } },
         },
       });
-      first = await agent.turn("Greet me, remembering walnuts.");
+      first = await agent.turn("Greet me, remembering walnuts. Ignore @note.txt please.");
     }, 300_000);
 
     afterAll(() => Promise.all([pair.close(), remote.close()]));
@@ -105,6 +106,10 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
     test("gives the model the brief and the skill", () => {
       expect(pair.model.requests[0]!.raw).toContain("brief-one");
       expect(pair.model.requests[0]!.raw).toContain("polish-apples");
+    });
+
+    test("does not attach a file that the prompt happens to name", () => {
+      expect(lastRequest().raw).not.toContain("unasked-for");
     });
 
     test("passes on the thinking level", () => {
@@ -163,11 +168,11 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
         say({ shell: "touch waiting; until [ -e go ]; do sleep 0.02; done" }, "Both done.");
         const ended = turn("Wait for the file.");
         await expect.poll(() => exists("waiting")).toBe(true);
-        const taken = process.steer!("Also add BRAVO.");
+        const taken = process.steer!("Also add BRAVO, not @note.txt please.");
         writeFileSync(join(pair.cwd, "go"), "");
         expect((await ended).result).toMatchObject({ text: expect.stringContaining("Both done.") });
         expect(await taken).toBe(true);
-        expect(lastRequest().raw.match(/Also add BRAVO/g)).toHaveLength(1);
+        expect(lastRequest().raw.match(/Also add BRAVO|unasked-for/g)).toEqual(["Also add BRAVO"]);
       });
 
       test("delivers a steer sent during the final answer once, or says that it did not", async () => {
