@@ -4,7 +4,7 @@ import { UserError } from "../../core/errors.ts";
 
 export type Login = { username: string; password: string } | null;
 
-export interface GitOptions {
+interface GitOptions {
   input?: string | Readable;
   /** A login is lent for this one command, and shown to this URL's server alone. */
   remote?: { url: string; login: Login };

@@ -38,7 +38,7 @@ const recordSchema = z.object({
   artifactsRemoved: z.boolean().default(false),
   keptBecause: z.string().optional(),
 });
-export type EnvironmentRecord = z.infer<typeof recordSchema>;
+type EnvironmentRecord = z.infer<typeof recordSchema>;
 
 /** A sandbox can write `workdir`, `home`, `output` and `tmp`. The records and `logs` lie beside them, out of sight. */
 export interface Environment {

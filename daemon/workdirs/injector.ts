@@ -12,7 +12,7 @@ export interface Injector {
   places: Places;
 }
 
-export interface InjectedSkill {
+interface InjectedSkill {
   name: string;
   hash: string;
   /** Called only when the installed copy is missing, out of date or was touched. */
