@@ -17,7 +17,7 @@ import type { Daemon, Workspace } from "./workspace.ts";
 /** How long a stopping daemon waits for the bot to take its last outcomes. The rest stay on disk. */
 const LAST_DELIVERY_MS = 3000;
 
-export type HostState = Omit<Host, "draining"> & { full?: "memory" | "disk" };
+export type HostState = Omit<Host, "draining">;
 
 export interface WorkspaceOptions extends WorkspaceSettings {
   /** Everything that the host keeps for this workspace is in here. */

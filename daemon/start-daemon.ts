@@ -81,7 +81,7 @@ export async function startDaemon(options: DaemonOptions): Promise<RunningDaemon
       log,
     };
 
-    const identity = { id: hostId(directory), name: host.name, labels: host.labels, slots: host.slots };
+    const identity = { id: await hostId(directory), name: host.name, labels: host.labels, slots: host.slots };
     let providers = await findInstalledProviders(settings.env.PATH);
     const describeHost = (): HostState => ({
       ...identity,
@@ -117,9 +117,9 @@ function lock(directory: string): () => void {
   throw new UserError(`Another daemon is using ${directory}. Stop it, or give this one its own CREWLINE_HOME.`);
 }
 
-function hostId(directory: string): string {
+async function hostId(directory: string): Promise<string> {
   const path = join(directory, "host-id");
-  if (!existsSync(path)) writeFileAtomic.sync(path, randomUUID());
+  if (!existsSync(path)) await writeFileAtomic(path, randomUUID());
   return readFileSync(path, "utf8").trim();
 }
 

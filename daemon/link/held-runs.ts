@@ -11,13 +11,13 @@ interface HeldRun {
   stop: AbortController;
   /** Ends the reporting. */
   abandon: AbortController;
+  /** The bot has cancelled it, or given it to another host. */
+  dropped: boolean;
   /** Its processes are gone and its outcome, if it has one, is on disk. */
   executed: Promise<unknown>;
   /** Nothing more is done for it. */
   settled: Promise<unknown>;
 }
-
-const DROPPED: Failure = { kind: "error", message: "The run was cancelled." };
 
 /** A workspace's runs on this host, each from its claim until the bot has its outcome. */
 export class HeldRuns {
@@ -36,17 +36,19 @@ export class HeldRuns {
   }
 
   get ids(): string[] {
-    return [...this.#runs].filter(([, { abandon }]) => abandon.signal.reason !== DROPPED).map(([id]) => id);
+    return [...this.#runs].filter(([, { dropped }]) => !dropped).map(([id]) => id);
   }
 
   start(claim: Claim, slot: number): void {
     const { link, slots, redactor } = this.#workspace;
     const log = this.#workspace.log.child({ run: claim.run });
     const pair = JSON.stringify([claim.queueKey, claim.agent.name]);
-    if (this.ids.includes(claim.run)) {
+    const earlier = this.#runs.get(claim.run);
+    if (earlier && !earlier.dropped) {
       slots.release([slot]);
       return;
     }
+    earlier?.abandon.abort();
     this.#hold(claim.run, async (stop, abandoned) => {
       const reporter = new Reporter(claim.run, link.persistent(abandoned), redactor, log);
       const execution = Promise.resolve(this.#pairs.get(pair)).then(() =>
@@ -60,11 +62,12 @@ export class HeldRuns {
     });
   }
 
-  /** Kills a run and forgets it. */
+  /** Kills a run and discards its result. */
   drop(id: string): void {
     const run = this.#runs.get(id);
-    run?.stop.abort(new RunFailure(DROPPED));
-    run?.abandon.abort(DROPPED);
+    if (!run) return;
+    run.dropped = true;
+    run.stop.abort(new RunFailure({ kind: "error", message: "The run was cancelled." }));
   }
 
   /** Ends every execution with this failure. */
@@ -93,12 +96,12 @@ export class HeldRuns {
     const { link, log } = this.#workspace;
     const stop = new AbortController();
     const abandon = new AbortController();
-    const isDropped = (): boolean => abandon.signal.reason === DROPPED;
+    const isDropped = (): boolean => held.dropped;
     const ending = execute(stop, abandon.signal);
     // Saved and sent side by side, so that the reply does not wait for the disk.
     const executed = ending.then((ended) => (saved || isDropped() ? undefined : this.#store.save(ended)));
     const delivered = ending
-      .then((ended) => deliver(ended, link.persistent(abandon.signal), log.child({ run: id })))
+      .then((ended) => deliver(ended, link.persistent(abandon.signal), log.child({ run: id }), isDropped))
       .then(
         () => true,
         () => false,
@@ -108,8 +111,9 @@ export class HeldRuns {
       if (done) this.#onDelivered();
       await executed;
       if (done) await this.#store.remove(id);
-      if (this.#runs.get(id)?.stop === stop) this.#runs.delete(id);
+      if (this.#runs.get(id) === held) this.#runs.delete(id);
     })().catch((error: unknown) => log.error({ err: error, run: id }, "A run could not be settled."));
-    this.#runs.set(id, { stop, abandon, executed, settled });
+    const held: HeldRun = { stop, abandon, dropped: false, executed, settled };
+    this.#runs.set(id, held);
   }
 }

@@ -1,5 +1,7 @@
+import { setMaxListeners } from "node:events";
 import { UserError } from "../../core/errors.ts";
 import type { Redactor } from "../../core/redaction.ts";
+import { unlessAborted } from "../workdirs/unless-aborted.ts";
 import type { Bot, Link } from "./link.ts";
 
 /** Long enough for a bot to restart. */
@@ -10,6 +12,7 @@ const PATIENCE_MS = 120_000;
  * do something twice. What an agent sends through the API is redacted.
  */
 export function patientCall(link: Link, redactor: Redactor, ended: AbortSignal): Bot["call"] {
+  setMaxListeners(0, ended);
   return async (name, given) => {
     const params = name === "run.api" ? redactor.redactJson(given) : given;
     const patience = new AbortController();
@@ -19,7 +22,7 @@ export function patientCall(link: Link, redactor: Redactor, ended: AbortSignal):
     try {
       ended.throwIfAborted();
       const bot = canRepeat(params) ? link.persistent(patience.signal) : await link.whenUp(patience.signal);
-      return await bot.call(name, params);
+      return await unlessAborted(bot.call(name, params), patience.signal);
     } catch (error) {
       if (error instanceof UserError) throw error;
       const message = "The bot did not answer, so this may or may not have been done. Check, then try again.";

@@ -72,7 +72,7 @@ export class Reporter {
         this.#batch = undefined;
       }
     } catch {
-      // The run was dropped, or the daemon is stopping.
+      // The daemon is stopping.
       return;
     }
     this.#sending = false;
@@ -86,11 +86,13 @@ export class Reporter {
   }
 }
 
-/** Resolves when the bot has the outcome, or has refused it for good. */
-export async function deliver({ run, outcome, updates, batches }: Ending, bot: Bot, log: Logger): Promise<void> {
+/** Resolves when the bot has it all, or has refused it for good. */
+export async function deliver(ending: Ending, bot: Bot, log: Logger, isDropped: () => boolean): Promise<void> {
+  const { run, outcome, updates, batches } = ending;
   if (updates.length > 0) await skipRefusal(bot.call("run.update", Object.assign({}, ...updates)), log);
   for (const batch of batches) await skipRefusal(bot.call("run.events", batch), log);
-  await skipRefusal(bot.call("run.finish", { run, outcome }), log);
+  // A cancelled run's result is discarded, but its last events say what it cost.
+  if (!isDropped()) await skipRefusal(bot.call("run.finish", { run, outcome }), log);
 }
 
 async function skipRefusal(call: Promise<null>, log: Logger): Promise<void> {

@@ -22,7 +22,7 @@ const MENTIONS = `\
 
 const THREAD_COMMANDS = [
   "`crewline thread show [REF]`: a thread with all its comments",
-  "`crewline comment [--thread REF] TEXT`: post before your turn ends, or in a related thread; `-` reads stdin",
+  "`crewline comment [--thread REF] [--attach FILE] TEXT`: post before your turn ends, in a related thread, or with a file; `-` reads stdin",
   "`crewline issue list [--state S] [--label L] [--search TEXT]`",
   "`crewline whoami`: this run and its thread",
 ];
@@ -33,7 +33,8 @@ const TRACKER_COMMANDS = [
   "`crewline assign REF NAME`",
 ];
 
-const CHECKOUT_COMMAND = "`crewline repo checkout URL [--ref REF]`: check out a project repository and print its path";
+const CHECKOUT_COMMAND =
+  "`crewline repo checkout URL [--ref REF]`: check out a project repository, or bring it up to date, and print its path";
 const SETUP_COMMAND = "`crewline repo setup`: in a checkout, install what its build and tests need";
 
 const PUSH_COMMANDS = [

@@ -6,7 +6,7 @@ Coordinate. Do not do the members' work yourself.
 
 1. Choose members by role and skill. If nobody fits, say so and link a person.
 2. Delegate in one short comment, which may be your reply: each member's link from the roster, then what that member is to do. Members work side by side, and their reports wake you together.
-3. For work that needs its own thread or an order, create sub-issues instead: \`crewline issue create --parent REF --assign NAME [--stage N]\`. Never both link a member and assign a sub-issue for the same work.
+3. For work that needs its own thread or an order, create sub-issues instead: \`crewline issue create --parent current --assign NAME [--stage N]\`. Never both link a member and assign a sub-issue for the same work.
 4. Record the outcome: \`crewline squad activity action|no_action|failed --reason TEXT\`. After \`no_action\` your reply is not posted.
 5. End your turn. Do not wait or poll.
 

@@ -6,6 +6,7 @@ import { parse as parseToml } from "smol-toml";
 import { parse as parseYaml } from "yaml";
 import { z } from "zod";
 import { codeOf, messageOf, UserError } from "../../core/errors.ts";
+import { matchesAny } from "../host/variable-names.ts";
 import type { ProviderSpec } from "./provider.ts";
 
 export type Settings = Record<string, unknown>;
@@ -39,10 +40,8 @@ export function hostFile(spec: ProviderSpec, path: string): string | undefined {
 
 /** Those of `names` that a CLI's own `.env` file adds to the environment. The rest may be chat or tracker tokens. */
 export function hostVariables(spec: ProviderSpec, path: string, names: string[]): Record<string, string> {
-  const isListed = (name: string): boolean =>
-    names.some((listed) => (listed.endsWith("*") ? name.startsWith(listed.slice(0, -1)) : name === listed));
   const variables = Object.entries(parseDotenv(hostFile(spec, path) ?? ""));
-  return Object.fromEntries(variables.filter(([name]) => isListed(name) && !(name in spec.env)));
+  return Object.fromEntries(variables.filter(([name]) => matchesAny(names, name) && !(name in spec.env)));
 }
 
 /** A nested table of settings; empty if the value is anything else. */

@@ -51,7 +51,6 @@ export class AgentProcess {
       // The files that these words name are made readable.
       agent: { ...spec.agent, command: [spec.provider.executable ?? "", ...commandWords(spec.agent)] },
       env: this.#env,
-      loginFiles: spec.provider.loginFiles,
       read: [dirname(workspace.socket.path), this.#runtimeDirectory, workspace.shimFolder],
     });
     this.#started = this.#start(session);

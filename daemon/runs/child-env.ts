@@ -1,6 +1,7 @@
 import { CREDENTIAL_VARIABLES } from "../../core/environment.ts";
 import type { Claim } from "../../core/protocol/claim.ts";
 import { refusal } from "../host/permissions.ts";
+import { matchesAny } from "../host/variable-names.ts";
 import { RunFailure } from "../providers/provider.ts";
 import type { Workspace } from "../workspace.ts";
 
@@ -83,10 +84,6 @@ function isOwnCredential(name: string, { settings }: HostSide): boolean {
 /** The value of a variable that is named like a secret, or the password in a URL. */
 function secretIn(name: string, value: string): string | undefined {
   return SECRET_NAME.test(name) ? value : /^\w+:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1];
-}
-
-function matchesAny(patterns: string[], name: string): boolean {
-  return patterns.some((pattern) => (pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
 }
 
 function failure(message: string): RunFailure {

@@ -1,5 +1,4 @@
 import type { Claim } from "../../core/protocol/claim.ts";
-import { nameSkill } from "../../skills/skill-file.ts";
 import type { Bot } from "../link/link.ts";
 import { renderBrief } from "../prompts/brief.ts";
 import type { Provider } from "../providers/provider.ts";
@@ -21,7 +20,7 @@ export async function installAgentFiles(input: AgentFiles): Promise<string> {
     provider.skillFolder,
     agent.skills.map((skill) => ({
       ...skill,
-      load: async (name) => nameSkill(await workspace.skills.files(skill, download), name),
+      load: (name) => workspace.skills.files({ ...skill, name }, download),
     })),
   );
   const { under, path } = provider.skillFolder;
