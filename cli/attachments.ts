@@ -3,7 +3,7 @@ import { basename, sep } from "node:path";
 import { codeOf, UserError } from "../core/errors.ts";
 import { INSIDE_RUN } from "./client.ts";
 
-const MAX_BYTES = 20 * 2 ** 20;
+const MAX_BYTES = 25 * 2 ** 20;
 
 /** Reads files to send with a comment. Inside a run they must be in its environment, wherever a link points. */
 export async function readAttachments(paths: string[]): Promise<{ name: string; base64: string }[]> {
@@ -19,7 +19,7 @@ export async function readAttachments(paths: string[]): Promise<{ name: string; 
     const stats = await stat(real);
     if (!stats.isFile()) throw new UserError(`Cannot attach ${path}: it is not a file.`);
     bytes += stats.size;
-    if (bytes > MAX_BYTES) throw new UserError(`Cannot attach ${path}: a comment's files may total 20 MiB.`);
+    if (bytes > MAX_BYTES) throw new UserError(`Cannot attach ${path}: a comment's files may total 25 MiB.`);
     files.push({ name: basename(path), base64: await readFile(real, "base64").catch(unreadable) });
   }
   return files;

@@ -1,28 +1,13 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
-import { codeOf, messageOf, UserError } from "../core/errors.ts";
-import { VERSION } from "../core/package.ts";
-import { COMMAND_GROUPS } from "./commands/list.ts";
-import { EXIT, exitCodeOf } from "./exit-codes.ts";
-import { printError } from "./output.ts";
 
-const program = new Command("crewline")
-  .description("Coding agents as teammates in Slack, Discord, GitHub and Linear.")
-  .version(VERSION)
-  .option("--json", "print JSON, in the shapes that the HTTP API gives")
-  .configureHelp({ showGlobalOptions: true })
-  .showHelpAfterError("Add --help for usage and examples.")
-  .exitOverride();
-for (const register of COMMAND_GROUPS) register(program);
-
-// A reader such as `head` may leave early.
-process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? EXIT.ok : EXIT.failed));
-
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? EXIT.ok : EXIT.usage);
-  const message = error instanceof UserError ? error.message : ((error as Error).stack ?? messageOf(error));
-  await printError(message, program.opts().json);
-  process.exit(exitCodeOf(error));
+// Agents call `crewline` many times a run, and loading its modules one by one would take most of each call.
+// So a run gets `in-run.ts`, which the build bundles into one file, and this file imports nothing up front.
+if (process.env.CREWLINE_SOCKET) {
+  process.getBuiltinModule("node:module").createRequire(import.meta.url)("./in-run.cjs");
+} else {
+  const [{ runProgram }, { COMMAND_GROUPS }] = await Promise.all([
+    import("./program.ts"),
+    import("./commands/list.ts"),
+  ]);
+  await runProgram(COMMAND_GROUPS);
 }

@@ -5,8 +5,8 @@ import { EXIT } from "../exit-codes.ts";
 import { examples } from "../help.ts";
 import { parseCount } from "../input.ts";
 import { print, printAside, printJson, printResult, toJson, wantsJson } from "../output.ts";
+import { printRouted } from "../routed.ts";
 import { createTranscript, formatRunSummary, formatRuns } from "../run-text.ts";
-import { printRouted } from "./talk.ts";
 
 type Events = Gives<"GET /api/runs/:id/events">;
 
@@ -53,7 +53,7 @@ async function logs(prefix: string, { follow = false }: { follow?: boolean }, co
   const json = wantsJson(command);
   const transcript = createTranscript();
   const all: Events["events"] = [];
-  if (follow && waiting && !json) printAside(`Waiting: ${waiting}`);
+  if (follow && waiting && !json) printAside(waiting);
   for await (const event of readEvents(id, follow)) {
     if (!json) process.stdout.write(transcript.write(event));
     else if (follow) print(toJson(event));

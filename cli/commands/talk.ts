@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { UserError } from "../../core/errors.ts";
-import type { RoutedView, RunView } from "../../core/protocol/api.ts";
+import type { RunView } from "../../core/protocol/api.ts";
 import type { Priority } from "../../core/words.ts";
-import { call, INSIDE_RUN } from "../client.ts";
-import { EXIT } from "../exit-codes.ts";
+import { call } from "../client.ts";
 import { formatRouted, oneLine, shortId } from "../format.ts";
 import { examples } from "../help.ts";
 import { DEFAULT_THREAD, priorityOption, readText } from "../input.ts";
-import { printAside, printJson, printResult, wantsJson } from "../output.ts";
+import { printAside, printJson, wantsJson } from "../output.ts";
+import { blockedTargets, printRouted } from "../routed.ts";
 
 interface SendOptions {
   thread: string;
@@ -33,14 +33,12 @@ export function talkCommands(program: Command): void {
         "git diff | crewline send --thread review --priority high -",
       ),
     )
-    .hook("preAction", refuseInsideRun)
     .action(send);
   program
     .command("chat")
     .description("talk in a local thread at a prompt")
     .option("-t, --thread <ref>", "the thread, created if it is new", DEFAULT_THREAD)
     .addHelpText("after", examples("crewline chat", "crewline chat --thread release"))
-    .hook("preAction", refuseInsideRun)
     .action(async ({ thread }: { thread: string }, command: Command) => {
       const { chatFromPipe, chatOnTerminal } = await import("../chat.ts");
       const json = wantsJson(command);
@@ -59,25 +57,6 @@ async function send(words: string[], { wait, ...options }: SendOptions, command:
   if (json) printJson({ ...sent, ...followed });
   else if (sent.targets.length === 0 && followed.comments.length === 0) printAside(formatRouted(sent));
   failIfAny([...blockedTargets(sent), ...failedRuns(followed.runs)]);
-}
-
-/** A run that waited for its own request would never end. */
-function refuseInsideRun(): void {
-  if (INSIDE_RUN) throw new UserError("This command is for people. Inside a run, use `crewline comment`.");
-}
-
-/** Prints whom an action woke, and fails if one of them was blocked. */
-export async function printRouted(command: Command, routed: RoutedView, done?: string): Promise<void> {
-  await printResult(command, routed, () =>
-    routed.targets.length === 0 && done ? done : [done ?? [], formatRouted(routed)].flat().join("\n"),
-  );
-  if (blockedTargets(routed).length > 0) process.exitCode = EXIT.failed;
-}
-
-function blockedTargets({ targets }: RoutedView): string[] {
-  return targets.flatMap(({ agent, outcome, reason }) =>
-    outcome === "blocked" ? `${agent} was blocked: ${reason}` : [],
-  );
 }
 
 /** Only each pair's newest run counts: an earlier failure was retried. */

@@ -4,7 +4,7 @@ import { oneLine } from "../format.ts";
 import { examples } from "../help.ts";
 import { readText, threadOrCurrent } from "../input.ts";
 import { printResult } from "../output.ts";
-import { printRouted } from "./talk.ts";
+import { printRouted } from "../routed.ts";
 
 const REF_HELP = "the thread; inside a run, its own by default";
 

@@ -1,0 +1,15 @@
+import type { CommandGroup } from "../program.ts";
+import { demoAgentCommand } from "./demo-agent.ts";
+import { insideRunCommands } from "./inside-run.ts";
+import { issueCommands } from "./issues.ts";
+import { runCommands } from "./runs.ts";
+import { threadCommands } from "./threads.ts";
+
+/** The commands that exist inside a run too. They are bundled, so they must not import the bot or the daemon. */
+export const AGENT_COMMAND_GROUPS: CommandGroup[] = [
+  threadCommands,
+  issueCommands,
+  runCommands,
+  insideRunCommands,
+  demoAgentCommand,
+];
