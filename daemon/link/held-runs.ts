@@ -7,6 +7,7 @@ import type { Ending, OutcomeStore } from "./outcome-store.ts";
 import { deliver, Reporter } from "./reporter.ts";
 
 interface HeldRun {
+  id: string;
   /** Ends the execution. */
   stop: AbortController;
   /** Ends the reporting. */
@@ -14,9 +15,9 @@ interface HeldRun {
   /** The bot has cancelled it, or given it to another host. */
   dropped: boolean;
   /** Its processes are gone and its outcome, if it has one, is on disk. */
-  executed: Promise<unknown>;
+  executed?: Promise<void>;
   /** Nothing more is done for it. */
-  settled: Promise<unknown>;
+  settled?: Promise<void>;
 }
 
 /** A workspace's runs on this host, each from its claim until the bot has its outcome. */
@@ -32,7 +33,10 @@ export class HeldRuns {
     this.#workspace = workspace;
     this.#store = store;
     this.#onDelivered = onDelivered;
-    for (const ending of store.found) this.#hold(ending.run, async () => ending, { saved: true });
+    for (const ending of store.found.splice(0)) {
+      const run = this.#hold(ending.run);
+      run.settled = this.#settle(run, ending);
+    }
   }
 
   get ids(): string[] {
@@ -40,26 +44,17 @@ export class HeldRuns {
   }
 
   start(claim: Claim, slot: number): void {
-    const { link, slots, redactor } = this.#workspace;
-    const log = this.#workspace.log.child({ run: claim.run });
-    const pair = JSON.stringify([claim.queueKey, claim.agent.name]);
     const earlier = this.#runs.get(claim.run);
     if (earlier && !earlier.dropped) {
-      slots.release([slot]);
+      this.#workspace.slots.release([slot]);
       return;
     }
     earlier?.abandon.abort();
-    this.#hold(claim.run, async (stop, abandoned) => {
-      const reporter = new Reporter(claim.run, link.persistent(abandoned), redactor, log);
-      const execution = Promise.resolve(this.#pairs.get(pair)).then(() =>
-        executeRun({ claim, slot, stop, reporter, log, workspace: this.#workspace }),
-      );
-      this.#pairs.set(pair, execution);
-      const outcome = await execution;
-      if (this.#pairs.get(pair) === execution) this.#pairs.delete(pair);
-      slots.release([slot]);
-      return reporter.end(outcome);
-    });
+    const run = this.#hold(claim.run);
+    const ending = this.#execute(run, claim, slot);
+    // Saved and sent side by side, so that the reply does not wait for the disk.
+    run.executed = ending.then((ended) => (run.dropped ? undefined : this.#store.save(ended)));
+    run.settled = this.#settle(run, ending);
   }
 
   /** Kills a run and discards its result. */
@@ -88,32 +83,37 @@ export class HeldRuns {
     for (const { abandon } of this.#runs.values()) abandon.abort();
   }
 
-  #hold(
-    id: string,
-    execute: (stop: AbortController, abandoned: AbortSignal) => Promise<Ending>,
-    { saved } = { saved: false },
-  ): void {
+  #hold(id: string): HeldRun {
+    const run: HeldRun = { id, stop: new AbortController(), abandon: new AbortController(), dropped: false };
+    this.#runs.set(id, run);
+    return run;
+  }
+
+  async #execute(run: HeldRun, claim: Claim, slot: number): Promise<Ending> {
+    const workspace = this.#workspace;
+    const log = workspace.log.child({ run: run.id });
+    const reporter = new Reporter(run.id, workspace.link.persistent(run.abandon.signal), workspace.redactor, log);
+    const pair = JSON.stringify([claim.queueKey, claim.agent.name]);
+    const execution = Promise.resolve(this.#pairs.get(pair)).then(() =>
+      executeRun({ claim, slot, stop: run.stop, reporter, log, workspace }),
+    );
+    this.#pairs.set(pair, execution);
+    const outcome = await execution;
+    if (this.#pairs.get(pair) === execution) this.#pairs.delete(pair);
+    workspace.slots.release([slot]);
+    return reporter.end(outcome);
+  }
+
+  async #settle(run: HeldRun, ending: Ending | Promise<Ending>): Promise<void> {
     const { link, log } = this.#workspace;
-    const stop = new AbortController();
-    const abandon = new AbortController();
-    const isDropped = (): boolean => held.dropped;
-    const ending = execute(stop, abandon.signal);
-    // Saved and sent side by side, so that the reply does not wait for the disk.
-    const executed = ending.then((ended) => (saved || isDropped() ? undefined : this.#store.save(ended)));
-    const delivered = ending
-      .then((ended) => deliver(ended, link.persistent(abandon.signal), log.child({ run: id }), isDropped))
-      .then(
-        () => true,
-        () => false,
-      );
-    const settled = (async () => {
-      const done = (await delivered) || isDropped();
-      if (done) this.#onDelivered();
-      await executed;
-      if (done) await this.#store.remove(id);
-      if (this.#runs.get(id) === held) this.#runs.delete(id);
-    })().catch((error: unknown) => log.error({ err: error, run: id }, "A run could not be settled."));
-    const held: HeldRun = { stop, abandon, dropped: false, executed, settled };
-    this.#runs.set(id, held);
+    try {
+      await deliver(await ending, link.persistent(run.abandon.signal), log.child({ run: run.id }), () => run.dropped);
+      this.#onDelivered();
+      await run.executed;
+      await this.#store.remove(run.id);
+    } catch (error) {
+      if (!run.abandon.signal.aborted) log.error({ err: error, run: run.id }, "A run could not be settled.");
+    }
+    if (this.#runs.get(run.id) === run) this.#runs.delete(run.id);
   }
 }

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { UserError } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
+import { MAX_MESSAGE_BYTES } from "../../core/protocol/methods.ts";
 import type { Outcome, RunEvent } from "../../core/protocol/run-events.ts";
 import type { Redactor } from "../../core/redaction.ts";
 import { EventQueue } from "./event-queue.ts";
@@ -49,7 +50,12 @@ export class Reporter {
     this.#events.end();
     const batches: Batch[] = [];
     for (let batch = this.#batch ?? this.#takeBatch(); batch; batch = this.#takeBatch()) batches.push(batch);
-    return { run: this.#run, outcome: this.#redactor.redactJson(outcome), updates: [...this.#updates], batches };
+    return {
+      run: this.#run,
+      outcome: sendable(this.#redactor.redactJson(outcome)),
+      updates: [...this.#updates],
+      batches,
+    };
   }
 
   /** One call at a time: what comes in meanwhile makes the next batch, so only a busy run is batched. */
@@ -93,6 +99,13 @@ export async function deliver(ending: Ending, bot: Bot, log: Logger, isDropped: 
   for (const batch of batches) await skipRefusal(bot.call("run.events", batch), log);
   // A cancelled run's result is discarded, but its last events say what it cost.
   if (!isDropped()) await skipRefusal(bot.call("run.finish", { run, outcome }), log);
+}
+
+/** The bot would drop the link on a larger message, each time that it was sent. */
+function sendable(outcome: Outcome): Outcome {
+  if (Buffer.byteLength(JSON.stringify(outcome)) < MAX_MESSAGE_BYTES - 1024) return outcome;
+  const message = "The reply is too large to deliver. Write bulk or binary output to a file.";
+  return { state: "failed", failure: { kind: "error", message } };
 }
 
 async function skipRefusal(call: Promise<null>, log: Logger): Promise<void> {
