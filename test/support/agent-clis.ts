@@ -108,6 +108,6 @@ stream_max_retries = 0
 };
 
 function chatProvider(url: string) {
-  const model = { id: "mock-model", name: "mock-model", reasoning: true };
+  const model = { id: "mock-model", name: "mock-model", reasoning: true, compat: { supportsReasoningEffort: true } };
   return { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: KEY, models: [model] };
 }
