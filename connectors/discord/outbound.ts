@@ -45,13 +45,14 @@ export async function acknowledge(thread: ThreadRef, commentId: string | undefin
 export async function openThread(source: Source, name: string, post: Draft, link: Link): Promise<ThreadSnapshot> {
   const channel = await link.directory.channels.fetch(idOf(source));
   if (!channel) throw new PlatformError("not_found", `Discord has no channel ${idOf(source)}.`);
+  if (isConversation(channel))
+    throw new PlatformError("refused", "Discord has no threads in a direct message or a thread. Use a channel.");
   const title = titleOf(name);
   if (isForum(channel)) {
     const opened = await openInForum(channel, title, post, link);
     return toSnapshot({ id: opened.id, channel: opened, exists: true });
   }
   const id = (await findIn(channel.id, post, link)) ?? (await sendTo(channel.id, post, link));
-  if (isConversation(channel)) return toSnapshot({ id: channel.id, channel, exists: true });
   link.directory.starters.set(id, { channel, title });
   return toSnapshot(await ensureThread(`discord:${id}`, link), title);
 }

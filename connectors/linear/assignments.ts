@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ConnectorEvent, Person, ThreadSnapshot } from "../events.ts";
+import type { ConnectorEvent, ThreadSnapshot } from "../events.ts";
 import { assigneeOf } from "./labels.ts";
 import type { Link } from "./link.ts";
 import type { HistoryEntry, Issue } from "./shapes.ts";
@@ -47,13 +47,12 @@ export async function compareAssignments(
       ? []
       : [...missingFrom(marks, stored.marks, "unassigned"), ...missingFrom(stored.marks, marks, "assigned")];
 
-  // A label says which agent is meant; the account alone means the default agent.
-  const labelled = Object.values(marks).findLast((name) => name !== null) ?? null;
   const events = changes.flatMap((change): ConnectorEvent[] => {
-    const { actor, at } = blame(change, issue, history, link);
-    if (change.type === "assigned" && at < firstStartedAt) return [];
-    const name = change.type === "assigned" ? (change.name ?? labelled) : change.name;
-    return [{ type: change.type, thread: snapshot.ref, snapshot, name, actor, at }];
+    const entry = entryOf(change, history);
+    if (change.type === "assigned" && (entry?.updatedAt ?? issue.createdAt) < firstStartedAt) return [];
+    const at = entry?.updatedAt ?? (stored.at ? issue.updatedAt : issue.createdAt);
+    const actor = !entry && history.complete ? creatorOf(issue, link) : authorOf({ user: entry?.actor }, link);
+    return [{ type: change.type, thread: snapshot.ref, snapshot, name: change.name, actor, at }];
   });
 
   return {
@@ -79,15 +78,6 @@ function marksOf({ labels, assignee, delegate }: Issue, { people }: Link): Marks
 
 function missingFrom(these: Marks, others: Marks, type: Change["type"]): Change[] {
   return Object.entries(others).flatMap(([id, name]) => (id in these ? [] : [{ id, type, name }]));
-}
-
-function blame(change: Change, issue: Issue, history: History, link: Link): { actor: Person; at: string } {
-  const entry = entryOf(change, history);
-  if (entry) return { actor: authorOf({ user: entry.actor }, link), at: entry.updatedAt };
-  return {
-    actor: history.complete ? creatorOf(issue, link) : authorOf({}, link),
-    at: change.type === "assigned" ? issue.createdAt : issue.updatedAt,
-  };
 }
 
 function entryOf({ id, type }: Change, { entries }: History): HistoryEntry | undefined {

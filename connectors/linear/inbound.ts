@@ -1,12 +1,12 @@
 import pLimit from "p-limit";
-import { BOT_MENTION } from "../../core/mention-links.ts";
 import type { ThreadRef } from "../../core/refs.ts";
-import { BODY_COMMENT_ID, type ConnectorEvent, type PlatformComment, type ThreadSnapshot } from "../events.ts";
+import { BODY_COMMENT_ID, type ConnectorEvent } from "../events.ts";
 import { compareAssignments, type History } from "./assignments.ts";
+import { descriptionEvents } from "./description.ts";
 import type { Link } from "./link.ts";
 import { CHANGED_COMMENTS, CHANGED_ISSUES, CHANGED_PROMPTS } from "./queries.ts";
 import type { Comment, Issue, Prompt } from "./shapes.ts";
-import { authorOf, creatorOf, isSessionAnchor, refOf, teamOf, toComment, toSnapshot } from "./threads.ts";
+import { authorOf, isSessionAnchor, refOf, teamOf, toComment, toSnapshot } from "./threads.ts";
 
 export type ChangeKind = "issues" | "comments" | "prompts";
 
@@ -120,25 +120,4 @@ export function createInbound(link: Link): Inbound {
     },
   };
   return inbound;
-}
-
-/** A description that mentions the bot counts as a comment by whoever wrote it last. */
-function descriptionEvents(
-  issue: Issue,
-  snapshot: ThreadSnapshot,
-  { entries, complete }: History,
-  since: string,
-  link: Link,
-): ConnectorEvent[] {
-  const edit = entries.find(({ updatedDescription }) => updatedDescription);
-  const { ref: thread, body, files } = snapshot;
-  const author = edit ? authorOf({ user: edit.actor }, link) : creatorOf(issue, link);
-  const comment: PlatformComment = { id: BODY_COMMENT_ID, author, body, files, createdAt: issue.createdAt };
-  if (!body.includes(BOT_MENTION)) return [];
-  if (edit && edit.updatedAt >= since && issue.createdAt < since)
-    return [{ type: "comment_edited", thread, snapshot, comment, editedAt: edit.updatedAt, editor: author }];
-  const isKnownWriter = edit !== undefined || complete;
-  return isKnownWriter && issue.createdAt >= link.context.firstStartedAt
-    ? [{ type: "comment", thread, snapshot, comment }]
-    : [];
 }

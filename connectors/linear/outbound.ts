@@ -14,7 +14,7 @@ import { acknowledgeInSession, respond, sessionOfStatus, sessionStatusId, showSt
 /** A post is an activity in an agent session, and a comment anywhere else. Either way, its key is its id. */
 export async function sendPost(post: Post, link: Link): Promise<string> {
   const [place, ...files] = await Promise.all([
-    findPlace(post.thread, post.replyTo, link),
+    findPlace(post, link),
     ...(post.files ?? []).map((file) => upload(file, link)),
   ]);
   const whole = { ...post, text: [post.text, ...files].join("\n\n") };
@@ -47,7 +47,7 @@ export async function editStatus(id: string, post: Post, link: Link): Promise<vo
 }
 
 export async function acknowledge(thread: ThreadRef, commentId: string | undefined, link: Link): Promise<void> {
-  const place = await findPlace(thread, commentId, link);
+  const place = await findPlace({ thread, replyTo: commentId }, link);
   const { issueId, session } = place;
   if (session) {
     // After a quick answer, a late thought would show the agent as working again.

@@ -1,4 +1,5 @@
-import { idOf, type ThreadRef } from "../../core/refs.ts";
+import { idOf } from "../../core/refs.ts";
+import type { Post } from "../connector.ts";
 import { BODY_COMMENT_ID } from "../events.ts";
 import type { Link } from "./link.ts";
 import { CHAIN_OF, CHAIN_ROOTS, type ChainRoot } from "./queries.ts";
@@ -15,7 +16,10 @@ export interface Place {
   session?: Session;
 }
 
-export async function findPlace(thread: ThreadRef, replyTo: string | undefined, link: Link): Promise<Place> {
+export async function findPlace(
+  { thread, replyTo, kind }: Pick<Post, "thread" | "replyTo"> & Partial<Pick<Post, "kind">>,
+  link: Link,
+): Promise<Place> {
   const { api, login, people } = link;
   const own = (session?: Session | null): Session | undefined =>
     login.isApp && session?.appUser.id === people.viewer.id ? session : undefined;
@@ -29,10 +33,14 @@ export async function findPlace(thread: ThreadRef, replyTo: string | undefined, 
     return { issueId: issue.id, commentId: comment?.id, root, session };
   }
 
-  // A session that no comment started hangs under one that has no author.
   const { issue } = await api.request(CHAIN_ROOTS, { issue: idOf(thread) });
-  const [root] = issue.comments
-    .filter(({ user, agentSession }) => !user && own(agentSession))
+  const roots = issue.comments
+    .filter(({ agentSession }) => own(agentSession))
     .sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+  // A notice such as "Stopped" belongs in the session that waits for one.
+  const waiting =
+    kind === "notice" && roots.find(({ agentSession }) => /^(pending|active)$/.test(agentSession?.status ?? ""));
+  // A session that no comment started hangs under one that has no author.
+  const root = waiting || roots.find(({ user }) => !user);
   return { issueId: issue.id, root, session: own(root?.agentSession) };
 }

@@ -66,6 +66,8 @@ export function createWebhook(
       assignee: data.assignee ?? withId(data.assigneeId),
       delegate: data.delegate ?? withId(data.delegateId),
       labels: await Promise.all(labels),
+      // The payload has a parent's id but not its identifier, so it can only say that there is none.
+      parent: data.parentId ? undefined : null,
     };
     const history = { entries: [historyEntryOf(parsed)], complete: action === "create" };
     const since = notBeforeFirstStart(data.updatedAt);

@@ -54,7 +54,7 @@ describe.concurrent.for([
     await step({ labelList: [linear.label("bug"), linear.label("Agent: qa")], by: member }, ["assigned", "qa"]);
     const inGroup = linear.label("agent:docs", { grouped: true });
     await step({ labelList: [inGroup], by: outsider }, ["unassigned", "qa"], ["assigned", "docs"]);
-    await step({ assignee: bot, by: member }, ["assigned", "docs"]);
+    await step({ assignee: bot, by: member }, ["assigned", null]);
   });
 
   test("an assignment in an issue's first minutes is emitted once, across restarts", async (t) => {

@@ -1,0 +1,95 @@
+import { expect, test } from "vitest";
+import { platformEndToEnd } from "../end-to-end.ts";
+import { startLinear } from "./loopback.ts";
+
+/** Splits its issue in three, the second waiting for the first and the third for their stage; then promotes, then sums up. */
+const PLANNER = `
+prompt=$(cat)
+create() { crewline issue create --parent "$parent" --assign closer "$@" | grep -o 'linear:ENG-[0-9]*' | head -n 1; }
+case $prompt in
+  *"It was the last stage"*) echo "All done." ;;
+  *"Next is stage 2"*) crewline issue update "$(cat third)" --state todo > /dev/null; echo "Promoted." ;;
+  *) parent=$(crewline whoami | grep -o 'linear:ENG-[0-9]*' | head -n 1)
+     first=$(create --title first --stage 1)
+     create --title second --stage 1 --after "$first" > /dev/null
+     create --title third --stage 2 > third
+     echo "Split." ;;
+esac`;
+
+const agent = (...command: string[]) => ({ provider: "command", command, sandbox: false });
+
+// Sweeps overlap the webhooks, so everything is delivered more than once.
+const start = () => startLinear({ app: true, webhooks: true, sessions: true, settings: { poll: "500ms" } });
+
+platformEndToEnd("linear", start, {
+  tracker: true,
+  agents: () => ({
+    planner: agent("sh", "-c", PLANNER),
+    closer: agent("sh", "-c", "crewline issue update --state done > /dev/null && echo Closed."),
+    sleeper: agent("sleep", "600"),
+  }),
+  tests(product) {
+    test.concurrent("sub-issues run in the order of their blockers and stages, with one notice a barrier", async () => {
+      const { platform: linear, workspace } = product;
+      const thread = await linear.assign({ title: "A feature", name: "planner" });
+      const said = () =>
+        linear.posts(thread).flatMap(({ text }) => text.match(/Split|Promoted|All done|Stage . is closed/) ?? []);
+      await expect.poll(said, { timeout: 80_000 }).toContain("All done");
+      expect(said()).toEqual(["Split", "Stage 1 is closed", "Promoted", "Stage 2 is closed", "All done"]);
+
+      const children = linear.db.issues.filter(({ parent }) => parent === linear.issueOf(thread));
+      expect(children.map(({ title, state }) => `${title} ${state.name}`)).toEqual([
+        "first Done",
+        "second Done",
+        "third Done",
+      ]);
+      expect(linear.db.relations).toMatchObject([
+        { type: "blocks", issue: { title: "first" }, relatedIssue: { title: "second" } },
+      ]);
+      const refs = children.map(linear.refOf);
+      const order = (await workspace.runs()).map((run) => run.thread).filter((ref) => refs.includes(ref));
+      expect(order.reverse()).toEqual(refs);
+      expect(await workspace.runs(thread)).toHaveLength(3);
+    });
+
+    test.concurrent("an issue that a person blocked starts when they close its blocker", async () => {
+      const { platform: linear, workspace, answers } = product;
+      const [blocker, issue] = [linear.createIssue({}), linear.createIssue({ description: "ask1" })];
+      const thread = linear.refOf(issue);
+      linear.db.relations.push({ type: "blocks", issue: blocker, relatedIssue: issue });
+      linear.updateIssue(issue, { delegate: linear.users.bot });
+      await expect
+        .poll(() => linear.posts(thread))
+        .toMatchObject([{ text: expect.stringContaining("will start later") }]);
+      expect(await workspace.runs(thread)).toEqual([]);
+      linear.updateIssue(blocker, { state: "Done" });
+      await expect.poll(() => answers(thread)).toEqual(["answer1."]);
+    });
+
+    test.concurrent("a mention in a description opens one run, and its session takes notes and follow-ups", async () => {
+      const { platform: linear, workspace, answers } = product;
+      const issue = linear.createIssue({ description: "@crewline ask1" });
+      const thread = linear.refOf(issue);
+      linear.openSession(issue);
+      const parent = linear.db.sessions.at(-1).comment;
+      await expect.poll(() => answers(thread)).toEqual(["answer1."]);
+      linear.createComment(issue, { body: "note: for later", parent });
+      await expect.poll(async () => JSON.stringify(await workspace.thread(thread))).toContain("for later");
+      expect(await workspace.runs(thread)).toHaveLength(1);
+      linear.createComment(issue, { body: "ask2", parent });
+      await expect.poll(() => answers(thread)).toEqual(["answer1.", "answer2."]);
+      expect(await workspace.runs(thread)).toHaveLength(2);
+      expect(parent.agentSession.status).toBe("complete");
+    });
+
+    test.concurrent("the stop signal cancels the run and ends its session", async () => {
+      const { platform: linear, workspace } = product;
+      const { thread, commentId } = await linear.mention("sleeper: go");
+      const { agentSession } = linear.commentOf(commentId);
+      await expect.poll(() => agentSession.status).toBe("active");
+      linear.prompt(agentSession, { body: "", signal: "stop" });
+      await expect.poll(() => workspace.runs(thread)).toMatchObject([{ state: "cancelled" }]);
+      await expect.poll(() => agentSession.status).toBe("complete");
+    });
+  },
+});
