@@ -5,7 +5,7 @@ import { startDiscord } from "./loopback.ts";
 platformEndToEnd("discord", startDiscord, {
   agents: () => ({ sleeper: { provider: "command", command: ["sleep", "600"], sandbox: false } }),
   tests(product) {
-    test.concurrent("a direct message and a follow-up in a thread need no mention", async () => {
+    test.concurrent("a direct message and a follow-up in a thread need no mention", async ({ expect }) => {
       const { platform: discord, answers } = product;
       const direct = discord.addDirect(discord.users.member);
       discord.say(direct, "ask1");
@@ -16,7 +16,7 @@ platformEndToEnd("discord", startDiscord, {
       await expect.poll(() => answers(`discord:${direct.id}`)).toEqual(["answer1."]);
     });
 
-    test.concurrent("the stop button cancels a run, but not for an outsider", async () => {
+    test.concurrent("the stop button cancels a run, but not for an outsider", async ({ expect }) => {
       const { platform: discord, workspace } = product;
       const { thread } = await discord.mention("sleeper: go");
       await expect.poll(() => discord.posts(thread)).toHaveLength(1);

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { platformEndToEnd } from "../end-to-end.ts";
 import { startLinear } from "./loopback.ts";
 
@@ -29,7 +29,9 @@ platformEndToEnd("linear", start, {
     sleeper: agent("sleep", "600"),
   }),
   tests(product) {
-    test.concurrent("sub-issues run in the order of their blockers and stages, with one notice a barrier", async () => {
+    test.concurrent("sub-issues run in the order of their blockers and stages, with one notice a barrier", async ({
+      expect,
+    }) => {
       const { platform: linear, workspace } = product;
       const thread = await linear.assign({ title: "A feature", name: "planner" });
       const said = () =>
@@ -52,7 +54,7 @@ platformEndToEnd("linear", start, {
       expect(await workspace.runs(thread)).toHaveLength(3);
     });
 
-    test.concurrent("an issue that a person blocked starts when they close its blocker", async () => {
+    test.concurrent("an issue that a person blocked starts when they close its blocker", async ({ expect }) => {
       const { platform: linear, workspace, answers } = product;
       const [blocker, issue] = [linear.createIssue({}), linear.createIssue({ description: "ask1" })];
       const thread = linear.refOf(issue);
@@ -66,7 +68,9 @@ platformEndToEnd("linear", start, {
       await expect.poll(() => answers(thread)).toEqual(["answer1."]);
     });
 
-    test.concurrent("a mention in a description opens one run, and its session takes notes and follow-ups", async () => {
+    test.concurrent("a mention in a description opens one run, and its session takes notes and follow-ups", async ({
+      expect,
+    }) => {
       const { platform: linear, workspace, answers } = product;
       const issue = linear.createIssue({ description: "@crewline ask1" });
       const thread = linear.refOf(issue);
@@ -82,7 +86,7 @@ platformEndToEnd("linear", start, {
       expect(parent.agentSession.status).toBe("complete");
     });
 
-    test.concurrent("the stop signal cancels the run and ends its session", async () => {
+    test.concurrent("the stop signal cancels the run and ends its session", async ({ expect }) => {
       const { platform: linear, workspace } = product;
       const { thread, commentId } = await linear.mention("sleeper: go");
       const { agentSession } = linear.commentOf(commentId);
