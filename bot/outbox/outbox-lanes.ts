@@ -36,6 +36,8 @@ export function outboxWork(bot: () => Bot): LaneWork {
           not_before = now() + make_interval(secs => ${LEASE_SECONDS})
         where id = (select id from posts where lane = ${lane} and state = 'pending' order by id limit 1)
           and state = 'pending' and not_before <= now()
+          -- A status lets its thread's replies go first.
+          and not (kind = 'status' and exists (select from posts ahead where ahead.lane = posts.thread and ahead.state = 'pending'))
         returning *, (select external_id from comments where comments.id = posts.reply_to and not deleted) as target`;
       if (!post) return false;
       const renewal = setInterval(() => {
