@@ -1,7 +1,7 @@
 import { Routes } from "discord.js";
 import type { DiscordConfig } from "../../core/config/discord.ts";
 import { UserError } from "../../core/errors.ts";
-import type { Connector, ConnectorContext } from "../connector.ts";
+import { type Connector, type ConnectorContext, REQUEST_TIMEOUT_MS } from "../connector.ts";
 import { formatMarkdown } from "../markdown/format.ts";
 import { PlatformError } from "../platform-error.ts";
 import { sweepUntilAborted } from "../sweep.ts";
@@ -73,11 +73,18 @@ async function listen(
   const dispatch = createDispatch(link, inbound);
   const catchUp = createCatchUp(link, inbound, signal);
 
+  // A gateway that stays down must not keep the bot from starting. Sweeps find what is said meanwhile.
+  const impatience = setTimeout(() => {
+    context.log.warn("Discord's gateway has not connected yet; still trying");
+    onReady();
+  }, REQUEST_TIMEOUT_MS).unref();
+
   // A resumed session replays what it missed, but a new login does not: each restarts the sweeps at once.
   let login = new AbortController();
   async function onEvent(name: string, data: unknown): Promise<void> {
     await dispatch(name, data);
     if (name !== "READY") return;
+    clearTimeout(impatience);
     onReady();
     login.abort();
   }
@@ -92,4 +99,5 @@ async function listen(
   }
 
   await Promise.all([holdGateway({ token, apiUrl: config.api_url, context, onEvent }, signal), sweep()]);
+  clearTimeout(impatience);
 }

@@ -6,7 +6,7 @@ const text = z.string().nullish();
 
 export const idSchema = z.object({ id: z.string() });
 
-export const userSchema = idSchema.extend({ username: text, global_name: text, bot: z.boolean().optional() });
+const userSchema = idSchema.extend({ username: text, global_name: text, bot: z.boolean().optional() });
 export type User = z.infer<typeof userSchema>;
 
 export const memberSchema = z.object({ nick: text, roles: z.array(z.string()).default([]) });

@@ -5,6 +5,9 @@ import { CHANGES } from "./queries.ts";
 /** A change can become visible after a later one, so each sweep starts this far before the cursor. */
 const OVERLAP_MS = 60_000;
 
+/** A long outage can take more than an hour's allowance to read, so each batch that is done stays done. */
+const BATCH_SIZE = 10 * FETCH_SIZE;
+
 const KINDS: ChangeKind[] = ["issues", "comments", "prompts"];
 
 interface Change {
@@ -16,32 +19,45 @@ interface Change {
 /** Gives the function that emits whatever changed since the stored cursor. When nothing did, it makes one request. */
 export function createCatchUp(link: Link, inbound: Inbound, signal: AbortSignal): () => Promise<void> {
   const { cursors, firstStartedAt } = link.context;
-  let handled = new Set<string>();
+  const handled = new Set<string>();
   const versionOf = ({ id, updatedAt }: Change): string => `${id} ${updatedAt}`;
 
-  return async () => {
-    const cursor = (await cursors.get("changes")) ?? firstStartedAt;
-    const since = new Date(Math.max(Date.parse(cursor) - OVERLAP_MS, Date.parse(firstStartedAt))).toISOString();
-    const { changes, reached } = await listChanges(link, since);
-
+  async function emitAll(changes: Change[], since: string): Promise<void> {
     const fetched: Fetched[] = [];
     for (const kind of KINDS) {
-      const ids = changes
-        .filter((change) => change.kind === kind && !handled.has(versionOf(change)))
-        .map(({ id }) => id);
-      for (let start = 0; start < ids.length; start += FETCH_SIZE) {
+      const ids = changes.filter((change) => change.kind === kind).map(({ id }) => id);
+      for (const some of batches(ids, FETCH_SIZE)) {
         signal.throwIfAborted();
-        fetched.push(...(await inbound.fetch(kind, ids.slice(start, start + FETCH_SIZE), since)));
+        fetched.push(...(await inbound.fetch(kind, some, since)));
       }
     }
     for (const change of fetched.sort((a, b) => a.at.localeCompare(b.at))) {
       signal.throwIfAborted();
       await change.emit();
     }
+  }
 
-    handled = new Set(changes.map(versionOf));
+  return async () => {
+    const cursor = (await cursors.get("changes")) ?? firstStartedAt;
+    const since = new Date(Math.max(Date.parse(cursor) - OVERLAP_MS, Date.parse(firstStartedAt))).toISOString();
+    const { changes, reached } = await listChanges(link, since);
+    const listed = new Set(changes.map(versionOf));
+    for (const version of handled) if (!listed.has(version)) handled.delete(version);
+
+    const news = changes.filter((change) => !handled.has(versionOf(change)));
+    for (const batch of batches(
+      news.sort((a, b) => a.updatedAt.localeCompare(b.updatedAt)),
+      BATCH_SIZE,
+    )) {
+      await emitAll(batch, since);
+      for (const change of batch) handled.add(versionOf(change));
+    }
     if (reached > cursor) await cursors.set("changes", reached);
   };
+}
+
+function* batches<Item>(items: Item[], size: number): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
 
 /** `reached` is Linear's own time, and from the first pages alone: what changes while paging is left for next time. */

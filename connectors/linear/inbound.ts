@@ -18,7 +18,7 @@ export interface Fetched {
 
 type Where = Pick<ConnectorEvent, "thread" | "snapshot" | "history">;
 
-/** Turns what webhooks and sweeps find into events. What happened before `since` is left out. */
+/** Turns what webhooks and sweeps find into events. Edits made before `since` are left out. */
 export interface Inbound {
   emit(event: ConnectorEvent): Promise<void>;
   comment(comment: Comment, where: Where, since: string): Promise<void>;
@@ -46,9 +46,8 @@ export function createInbound(link: Link): Inbound {
     async comment(raw, where, since) {
       if (isSessionAnchor(raw)) return;
       const comment = toComment(raw, link);
-      const isNews = (raw.editedAt ?? raw.createdAt) >= since;
-      if (isNews && raw.createdAt >= context.firstStartedAt) await inbound.emit({ type: "comment", ...where, comment });
-      if (isNews && raw.editedAt)
+      if (raw.createdAt >= context.firstStartedAt) await inbound.emit({ type: "comment", ...where, comment });
+      if (raw.editedAt && raw.editedAt >= since)
         // Linear lets only its author edit a comment.
         await inbound.emit({
           type: "comment_edited",

@@ -13,6 +13,8 @@ const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 export interface People {
   /** The account that Crewline posts as. */
   readonly viewer: User;
+  /** The id of the Linear workspace that it is in. */
+  organizationId?: string;
   load(): Promise<void>;
   /** Fetches the users who changed. */
   refresh(): Promise<void>;
@@ -49,6 +51,7 @@ export function createPeople(api: Api): People {
     async load() {
       const [answer] = await Promise.all([api.request(VIEWER), people.refresh()]);
       viewer = answer.viewer;
+      people.organizationId = answer.organization.id;
       remember(viewer);
     },
 

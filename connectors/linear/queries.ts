@@ -22,8 +22,8 @@ import {
 } from "./shapes.ts";
 
 export const VIEWER = {
-  document: `query Viewer { viewer ${USER} }`,
-  result: z.object({ viewer: userSchema }),
+  document: `query Viewer { viewer ${USER} organization { id } }`,
+  result: z.object({ viewer: userSchema, organization: idSchema }),
 };
 
 export const USERS = {

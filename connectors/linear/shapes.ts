@@ -19,7 +19,7 @@ export function listOf<Node>(node: z.ZodType<Node>): z.ZodType<Node[]> {
 
 export const idSchema = z.object({ id: z.string() });
 
-export const ACTOR = "{ id name app }";
+const ACTOR = "{ id name app }";
 export const actorSchema = idSchema.extend({ name: z.string().nullish(), app: z.boolean().optional() });
 export type Actor = z.infer<typeof actorSchema>;
 

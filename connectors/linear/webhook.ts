@@ -100,11 +100,16 @@ export function createWebhook(
     AgentSessionEvent: onSession,
   };
   const handle = new LinearWebhookClient(secret).createHandler();
-  handle.on("*", (payload) =>
-    handlers[payload.type]?.(payload).catch((error: unknown) => {
+  handle.on("*", async (payload) => {
+    try {
+      if (!people.organizationId) throw new Error("Linear is not connected yet.");
+      // An app gets the webhooks of every workspace that installs it, and their issues have the same identifiers.
+      if ("organizationId" in payload && payload.organizationId !== people.organizationId) return;
+      await handlers[payload.type]?.(payload);
+    } catch (error) {
       context.log.warn({ err: error, type: payload.type }, "could not take a Linear webhook");
       throw error;
-    }),
-  );
+    }
+  });
   return (request) => handle(request);
 }

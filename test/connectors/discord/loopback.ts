@@ -8,8 +8,6 @@ import { createGateway } from "./gateway.ts";
 import { serveRest } from "./rest.ts";
 import { createServer } from "./server.ts";
 
-export type DiscordLoopback = Awaited<ReturnType<typeof startDiscord>>;
-
 /** Discord on a loopback server. Its member is trusted through the role `developers`. */
 export async function startDiscord() {
   const http = await startHttpServer();

@@ -1,5 +1,5 @@
 // Checks the connector's queries against Linear's published schema, and their size against its limit.
-// Usage: npx tsx test/connectors/linear/check-queries.ts path/to/schema.graphql
+// Usage: npm run check:linear -- path/to/schema.graphql
 import { readFileSync } from "node:fs";
 import { buildSchema, NoDeprecatedCustomRule, parse, specifiedRules, validate } from "graphql";
 import { FETCH_SIZE } from "../../../connectors/linear/inbound.ts";

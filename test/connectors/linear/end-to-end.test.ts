@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { test } from "vitest";
 import { platformEndToEnd } from "../end-to-end.ts";
 import { startLinear } from "./loopback.ts";
@@ -23,9 +24,10 @@ const start = () => startLinear({ app: true, webhooks: true, sessions: true, set
 
 platformEndToEnd("linear", start, {
   tracker: true,
-  agents: () => ({
+  agents: ({ directory }) => ({
     planner: agent("sh", "-c", PLANNER),
     closer: agent("sh", "-c", "crewline issue update --state done > /dev/null && echo Closed."),
+    waiter: agent("sh", "-c", 'until [ -e "$0" ]; do sleep 0.1; done; echo answer1.', `${directory}/go`),
     sleeper: agent("sleep", "600"),
   }),
   tests(product) {
@@ -83,7 +85,19 @@ platformEndToEnd("linear", start, {
       linear.createComment(issue, { body: "ask2", parent });
       await expect.poll(() => answers(thread)).toEqual(["answer1.", "answer2."]);
       expect(await workspace.runs(thread)).toHaveLength(2);
-      expect(parent.agentSession.status).toBe("complete");
+      await expect.poll(() => parent.agentSession.status).toBe("complete");
+    });
+
+    test.concurrent("a run long enough for a status ends its session with the reply alone", async ({ expect }) => {
+      const { platform: linear, workspace } = product;
+      const { thread, commentId } = await linear.mention("waiter: go");
+      const { agentSession } = linear.commentOf(commentId);
+      const shown = () => linear.db.activities.filter((activity) => activity.agentSession === agentSession);
+      await expect.poll(() => shown().at(-1)?.content.body).toContain("Working");
+      await writeFile(`${workspace.directory}/go`, "");
+      await expect.poll(() => agentSession.statusReads, { timeout: 25_000 }).toBe(1);
+      expect(linear.posts(thread)).toMatchObject([{ text: expect.stringContaining("answer1.") }]);
+      expect(agentSession.status).toBe("complete");
     });
 
     test.concurrent("the stop signal cancels the run and ends its session", async ({ expect }) => {

@@ -67,6 +67,15 @@ describe.concurrent.for([
     t.expect(assignments()).toEqual([["assigned", "qa", personId(member)]]);
   });
 
+  test("a label that replaces another in an issue's first minutes is the later assignment", async (t) => {
+    const { linear, event } = await start(t);
+    const issue = linear.issueOf(await linear.assign({ title: "Fresh", name: "qa" }));
+    await event("assigned");
+    linear.updateIssue(issue, { labelList: [linear.label("agent:docs")] });
+    const [removed, added] = await Promise.all([event("unassigned"), event("assigned", ({ name }) => name === "docs")]);
+    t.expect(added.at >= removed.at).toBe(true);
+  });
+
   test("a change to an issue that was assigned before the first start assigns nothing", async (t) => {
     const { linear, event, assignments, settled, bot } = await start(t);
     linear.setPush(false);
@@ -133,6 +142,16 @@ describe.concurrent("webhooks", () => {
     t.expect(assigners).toEqual([personId(linear.users.outsider)]);
   });
 
+  test("a guest's mention in a member's new description reaches the bot first as the guest's", async (t) => {
+    const { linear, commentEvent } = await start(t);
+    const issue = linear.updateIssue(linear.createIssue({}), {
+      description: "@crewline hi",
+      by: linear.users.outsider,
+    });
+    const { comment } = await commentEvent(linear.refOf(issue), BODY_COMMENT_ID);
+    t.expect(comment.author.id).toBe(personId(linear.users.outsider));
+  });
+
   test("an assignment whose webhook was lost is not blamed on the next editor", async (t) => {
     const { linear, event } = await start(t);
     linear.setPush(false);
@@ -143,7 +162,7 @@ describe.concurrent("webhooks", () => {
     t.expect((await event("assigned")).actor.id).toBe(personId(linear.users.outsider));
   });
 
-  test("a wrong signature or an old timestamp is refused, and other types are accepted", async (t) => {
+  test("a wrong signature or an old timestamp is refused, and other types and workspaces are ignored", async (t) => {
     const { linear, connector, context } = await start(t);
     const payload = {
       type: "Comment",
@@ -154,6 +173,7 @@ describe.concurrent("webhooks", () => {
     t.expect(await statusOf(linear.signed(payload, "another secret"))).toBe(400);
     t.expect(await statusOf(linear.signed({ ...payload, webhookTimestamp: Date.now() - 120_000 }))).toBe(400);
     t.expect(await statusOf(linear.signed({ type: "Cycle", action: "create" }))).toBe(200);
+    t.expect(await statusOf(linear.signed({ ...payload, organizationId: "another" }))).toBe(200);
     t.expect(context.events).toEqual([]);
     t.expect(await statusOf(linear.signed(payload))).toBe(200);
     t.expect(context.events).toHaveLength(1);
@@ -169,6 +189,21 @@ describe.concurrent("the account", () => {
     linear.requests.length = 0;
     await t.expect.poll(() => linear.requests.length).toBeGreaterThan(2);
     t.expect(new Set(linear.requests)).toEqual(new Set(["Changes"]));
+  });
+
+  test("a long catch-up that fails midway goes on from there, in order", async (t) => {
+    const { platform: linear, context, listen } = await startHarness(startLinear, t);
+    const issue = linear.createIssue({});
+    const ids = Array.from({ length: 170 }, () => linear.createComment(issue, { body: "missed" }).id);
+    const failOnce = new Set([ids[160]]);
+    context.beforeStore = async (event) => {
+      if (event.type === "comment" && failOnce.delete(event.comment.id)) throw new Error("the database is away");
+    };
+    await listen();
+    const emitted = () => context.events.flatMap((event) => (event.type === "comment" ? event.comment.id : []));
+    await t.expect.poll(emitted).toContain(ids.at(-1));
+    t.expect([...new Set(emitted())]).toEqual(ids);
+    t.expect(emitted().length).toBeLessThan(200);
   });
 
   test("a lapsed token is renewed once for all waiting requests, and kept secret", async (t) => {

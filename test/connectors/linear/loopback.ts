@@ -11,8 +11,6 @@ const API_KEY = "lin_api_loopback";
 const CLIENT_SECRET = "loopback-client-secret";
 const WEBHOOK_SECRET = "loopback-webhook-secret";
 
-export type LinearLoopback = Awaited<ReturnType<typeof startLinear>>;
-
 /** Linear on a loopback server: an API key that polls, unless told otherwise. Sessions need an app. */
 export async function startLinear({ app = false, webhooks = false, sessions = false, settings = {} } = {}) {
   const http = await startHttpServer();
@@ -26,7 +24,7 @@ export async function startLinear({ app = false, webhooks = false, sessions = fa
   let deliver: ((request: Request) => Promise<Response>) | undefined;
 
   function signed(payload: object, secret = WEBHOOK_SECRET) {
-    const body = JSON.stringify({ webhookTimestamp: Date.now(), ...payload });
+    const body = JSON.stringify({ webhookTimestamp: Date.now(), organizationId: "acme", ...payload });
     const headers = { "linear-signature": createHmac("sha256", secret).update(body).digest("hex") };
     return new Request(`${http.url}/webhooks/linear`, { method: "POST", headers, body });
   }

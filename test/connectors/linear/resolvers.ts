@@ -26,6 +26,7 @@ export function createResolvers(workspace: ReturnType<typeof createWorkspace>, u
 
   return {
     viewer: users.bot,
+    organization: { id: "acme" },
     users: connection(() => db.users),
     teams: connection(() => db.teams),
     issueLabels: connection(() => db.labels),
@@ -33,7 +34,10 @@ export function createResolvers(workspace: ReturnType<typeof createWorkspace>, u
     comments: connection(() => db.comments),
     agentActivities: connection(() => db.activities),
     issue: ({ id }) => find(db.issues, id),
-    agentSession: ({ id }) => find(db.sessions, id),
+    agentSession({ id }) {
+      const session = find(db.sessions, id);
+      return Object.assign(session, { statusReads: (session.statusReads ?? 0) + 1 });
+    },
 
     commentCreate({ input: { id, issueId, parentId, ...fields } }) {
       const parent = find(db.comments, parentId);
