@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { platformEndToEnd } from "../end-to-end.ts";
+import { release, waitingAgent } from "../waiting-agent.ts";
 import { startDiscord } from "./loopback.ts";
 
 platformEndToEnd("discord", startDiscord, {
-  agents: () => ({ sleeper: { provider: "command", command: ["sleep", "600"], sandbox: false } }),
+  agents: (workspace) => ({ waiter: waitingAgent(workspace) }),
   tests(product) {
     test.concurrent("a direct message and a follow-up in a thread need no mention", async ({ expect }) => {
       const { platform: discord, answers } = product;
@@ -18,7 +19,7 @@ platformEndToEnd("discord", startDiscord, {
 
     test.concurrent("the stop button cancels a run, but not for an outsider", async ({ expect }) => {
       const { platform: discord, workspace } = product;
-      const { thread } = await discord.mention("sleeper: go");
+      const { thread } = await discord.mention("waiter: wait-for-ever");
       await expect.poll(() => discord.posts(thread)).toHaveLength(1);
       const { id } = discord.posts(thread)[0]!;
       discord.click(id, discord.users.outsider);
@@ -27,6 +28,15 @@ platformEndToEnd("discord", startDiscord, {
       discord.click(id);
       await expect.poll(() => workspace.runs(thread)).toMatchObject([{ state: "cancelled" }]);
       await expect.poll(() => discord.messageOf(id).components).toEqual([]);
+    });
+
+    test.concurrent("the reply arrives though the status message can no longer be edited", async ({ expect }) => {
+      const { platform: discord, workspace, answers } = product;
+      const { thread } = await discord.mention("waiter: wait-for-deletion");
+      await expect.poll(() => discord.posts(thread)).toHaveLength(1);
+      await discord.remove(thread, discord.posts(thread)[0]!.id);
+      await release(workspace, "wait-for-deletion");
+      await expect.poll(() => answers(thread)).toEqual(["answer1."]);
     });
 
     test("a mention made while the socket is down runs once", async () => {

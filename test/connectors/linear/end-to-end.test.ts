@@ -1,6 +1,6 @@
-import { writeFile } from "node:fs/promises";
 import { test } from "vitest";
 import { platformEndToEnd } from "../end-to-end.ts";
+import { release, waitingAgent } from "../waiting-agent.ts";
 import { startLinear } from "./loopback.ts";
 
 /** Splits its issue in three, the second waiting for the first and the third for their stage; then promotes, then sums up. */
@@ -24,11 +24,10 @@ const start = () => startLinear({ app: true, webhooks: true, sessions: true, set
 
 platformEndToEnd("linear", start, {
   tracker: true,
-  agents: ({ directory }) => ({
+  agents: (workspace) => ({
     planner: agent("sh", "-c", PLANNER),
     closer: agent("sh", "-c", "crewline issue update --state done > /dev/null && echo Closed."),
-    waiter: agent("sh", "-c", 'until [ -e "$0" ]; do sleep 0.1; done; echo answer1.', `${directory}/go`),
-    sleeper: agent("sleep", "600"),
+    waiter: waitingAgent(workspace),
   }),
   tests(product) {
     test.concurrent("sub-issues run in the order of their blockers and stages, with one notice a barrier", async ({
@@ -90,19 +89,28 @@ platformEndToEnd("linear", start, {
 
     test.concurrent("a run long enough for a status ends its session with the reply alone", async ({ expect }) => {
       const { platform: linear, workspace } = product;
-      const { thread, commentId } = await linear.mention("waiter: go");
+      const { thread, commentId } = await linear.mention("waiter: wait-for-status");
       const { agentSession } = linear.commentOf(commentId);
       const shown = () => linear.db.activities.filter((activity) => activity.agentSession === agentSession);
       await expect.poll(() => shown().at(-1)?.content.body).toContain("Working");
-      await writeFile(`${workspace.directory}/go`, "");
+      await release(workspace, "wait-for-status");
       await expect.poll(() => agentSession.statusReads, { timeout: 25_000 }).toBe(1);
       expect(linear.posts(thread)).toMatchObject([{ text: expect.stringContaining("answer1.") }]);
       expect(agentSession.status).toBe("complete");
     });
 
+    test.concurrent("a webhook that comes four times is confirmed each time and runs once", async ({ expect }) => {
+      const { platform: linear, workspace, answers } = product;
+      const { thread, commentId } = await linear.mention("ask1");
+      for (const _ of [1, 2, 3]) linear.pushComment("create", linear.commentOf(commentId));
+      await expect.poll(() => linear.confirmations.filter((id) => id === commentId)).toHaveLength(4);
+      await expect.poll(() => answers(thread)).toEqual(["answer1."]);
+      expect(await workspace.runs(thread)).toHaveLength(1);
+    });
+
     test.concurrent("the stop signal cancels the run and ends its session", async ({ expect }) => {
       const { platform: linear, workspace } = product;
-      const { thread, commentId } = await linear.mention("sleeper: go");
+      const { thread, commentId } = await linear.mention("waiter: wait-for-ever");
       const { agentSession } = linear.commentOf(commentId);
       await expect.poll(() => agentSession.status).toBe("active");
       linear.prompt(agentSession, { body: "", signal: "stop" });

@@ -16,7 +16,7 @@ export async function startLinear({ app = false, webhooks = false, sessions = fa
   const http = await startHttpServer();
   const tokens = new Set(app ? [] : [API_KEY]);
   const files = new Map<string, Uint8Array>();
-  const confirmed = new Set<string>();
+  const confirmations: string[] = [];
   /** The first words of each GraphQL request. */
   const requests: string[] = [];
   let revoked = false;
@@ -32,7 +32,7 @@ export async function startLinear({ app = false, webhooks = false, sessions = fa
   const workspace = createWorkspace({ app, sessions }, (payload) => {
     if (!webhooks || !pushing) return;
     deliver?.(signed(payload)).then(
-      (response) => response.ok && confirmed.add(payload.data?.id),
+      (response) => response.ok && confirmations.push(payload.data?.id),
       () => {},
     );
   });
@@ -136,7 +136,7 @@ export async function startLinear({ app = false, webhooks = false, sessions = fa
       );
     },
     pings: (text) => db.users.some(({ url }) => text.includes(url)),
-    confirmed: (_thread, commentId) => confirmed.has(commentId),
+    confirmed: (_thread, commentId) => confirmations.includes(commentId),
 
     failNextPost: faults.failNextPost,
     disown: (_thread, id) => void Object.assign(commentOf(id), { user: users.outsider }),
@@ -152,5 +152,5 @@ export async function startLinear({ app = false, webhooks = false, sessions = fa
     close: http.close,
   } satisfies LoopbackPlatform;
 
-  return { ...platform, ...workspace, issueOf, commentOf, refOf, signed, requests, files, tokens };
+  return { ...platform, ...workspace, issueOf, commentOf, refOf, signed, requests, confirmations, files, tokens };
 }
