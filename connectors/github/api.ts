@@ -14,7 +14,7 @@ export interface ReadOptions {
   signal?: AbortSignal;
 }
 
-export interface Page<Item> {
+interface Page<Item> {
   items: Item[];
   /** The answer to `If-None-Match` was 304, so `items` is empty. */
   unchanged: boolean;

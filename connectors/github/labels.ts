@@ -18,13 +18,13 @@ export function agentOf(label: string): string | undefined {
 }
 
 /** `P1`, `priority: high`, `Priority/Critical` and the like. */
-export function priorityOf(label: string): Priority | undefined {
+function priorityOf(label: string): Priority | undefined {
   const [, afterPrefix, bare] = /^(?:priority[\s:/_-]+(\w+)|(p\d))$/.exec(label.trim().toLowerCase()) ?? [];
   return PRIORITY_WORDS.get(afterPrefix ?? bare ?? "");
 }
 
 /** `status: in progress`, `Status/In-Review` and the like. */
-export function statusOf(label: string): ThreadState | undefined {
+function statusOf(label: string): ThreadState | undefined {
   const words = label
     .trim()
     .toLowerCase()

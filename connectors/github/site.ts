@@ -34,6 +34,8 @@ export interface Scope {
   cloneUrl: string;
   /** The heads of pull requests seen lately. A comment's payload names its pull request but not the head. */
   heads: LRUCache<ThreadRef, PullRequestHead>;
+  /** Issues that webhooks have shown without comments, and have brought none for since. */
+  uncommented: LRUCache<ThreadRef, true>;
 }
 
 export async function openSite(config: GitHubConfig, hosts: Hosts, context: ConnectorContext): Promise<Site> {
@@ -41,6 +43,7 @@ export async function openSite(config: GitHubConfig, hosts: Hosts, context: Conn
   const account = await readAccount(login, hosts);
   const api = createApi(config, hosts, login);
   const heads = new LRUCache<ThreadRef, PullRequestHead>({ max: 5000 });
+  const uncommented = new LRUCache<ThreadRef, true>({ max: 5000 });
   const repositories = new LRUCache<Repo, Repository>({
     max: config.repos.length + 1,
     ttl: 60_000,
@@ -49,7 +52,8 @@ export async function openSite(config: GitHubConfig, hosts: Hosts, context: Conn
   });
 
   function scopeOf({ full_name: repo, private: hidden, clone_url }: Repository): Scope {
-    return { hosts, account, heads, repo, public: !hidden, cloneUrl: clone_url ?? `${hosts.web}/${repo}.git` };
+    const cloneUrl = clone_url ?? `${hosts.web}/${repo}.git`;
+    return { hosts, account, heads, uncommented, repo, public: !hidden, cloneUrl };
   }
 
   await pLimit(8).map(config.repos, async (repo) => {

@@ -62,6 +62,7 @@ function threadEvents(scope: Scope, delivery: Delivery, issue: Issue): Connector
   if (action === "deleted" || action === "transferred")
     return [{ thread: refOf(scope.repo, issue.number), type: "thread_deleted" }];
 
+  if (issue.comments === 0) scope.uncommented.set(refOf(scope.repo, issue.number), true);
   const assignments = assignmentEvents(scope, issue, { action, label, assignee, actor: sender, at: issue.updated_at });
   const events = [...assignments, changedEvent(scope, issue, sender)];
   if (action === "opened") return [...bodyEvents(scope, issue).map((event) => ({ ...event, history: [] })), ...events];
@@ -79,7 +80,11 @@ function commentEvents(
   comment: PlatformComment,
   editedAt: string,
 ): ConnectorEvent[] {
-  if (action === "created" || action === "submitted") return [{ ...about(scope, issue, 1), type: "comment", comment }];
+  if (action === "created" || action === "submitted") {
+    // The payload's count has been seen to leave the new comment out, so 1 alone does not make this the first.
+    const ownComments = scope.uncommented.delete(refOf(scope.repo, issue.number)) ? 1 : 0;
+    return [{ ...about(scope, issue, ownComments), type: "comment", comment }];
+  }
   if (action === "deleted") return [{ ...about(scope, issue), type: "comment_deleted", commentId: comment.id }];
   // Submitting a review also sends an edit that changes nothing.
   if (action !== "edited" || !changes?.body) return [];

@@ -30,8 +30,6 @@ export interface GitHubOptions {
   config?: Record<string, unknown>;
 }
 
-export type LoopbackGitHub = Awaited<ReturnType<typeof startGitHub>>;
-
 /** A GitHub Enterprise Server on loopback. With webhooks, no sweep follows the first unless `config.poll` is set. */
 export async function startGitHub(options: GitHubOptions = {}) {
   const { login = "token", webhooks = true, old = false, pageSize = 5 } = options;

@@ -14,8 +14,6 @@ interface Grant {
   scope?: { repositories?: string[]; permissions?: Record<string, string> };
 }
 
-export type Logins = ReturnType<typeof createLogins>;
-
 /** A machine user's token, or an App that is installed once for each owner. */
 export function createLogins(kind: "token" | "app", owners: string[]) {
   const newToken = () => `loopback-${randomBytes(12).toString("hex")}`;

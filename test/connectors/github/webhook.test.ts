@@ -63,6 +63,15 @@ describe.concurrent("GitHub's published payloads", () => {
     ]);
   });
 
+  test("do not pass a second comment off as the first, though their count leaves it out", async (t) => {
+    const { receive } = await startReceiver(t);
+    const payload = exampleOf("issue_comment", "created");
+    await receive("issues", { ...payload, action: "opened" });
+    t.expect((await receive("issue_comment", payload)).events[0].history).toEqual([]);
+    payload.issue.comments++;
+    t.expect((await receive("issue_comment", payload)).events[0].history).toBeUndefined();
+  });
+
   test("give a review's text and an agent's label", async (t) => {
     const { receive } = await startReceiver(t);
     const review = exampleOf("pull_request_review", "submitted");
