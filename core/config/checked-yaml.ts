@@ -116,5 +116,8 @@ function describe(issue: Issue): Problem[] {
     const known = issue.message.split(" ");
     return issue.keys.map((key) => ({ path: [...path, key], message: `is not a known key. ${hint(key, known)}` }));
   }
+  // In `env: { A: b,c }`, the key without a value is the rest of a secret.
+  if (issue.input === null && (path.at(-2) === "env" || path.at(-2) === "headers"))
+    return [{ path, message: "has no value. Write NAME: value, with quotes around the value", hidesKey: true }];
   return [{ path, message: issue.input === null ? "has no value. Give it one, or remove it" : issue.message }];
 }

@@ -6,6 +6,8 @@ export type KeyPath = PropertyKey[];
 export interface Problem {
   path: KeyPath;
   message: string;
+  /** The last key of `path` may be a piece of a value, and is not shown. */
+  hidesKey?: boolean;
 }
 
 const MAX_SHOWN = 50;
@@ -16,9 +18,9 @@ export function formatProblems(problems: Problem[], file: string, lineOf: (path:
     .slice(0, MAX_SHOWN)
     .map((problem) => ({ ...problem, line: lineOf(problem.path) }))
     .sort((a, b) => a.line - b.line)
-    .map(({ line, path, message }) => {
+    .map(({ line, path, message, hidesKey }) => {
       const sentence = /[.?…]$/.test(message) ? message : `${message}.`;
-      return `${file}:${line}: ${formatPath(path) || "The file"} ${sentence}`;
+      return `${file}:${line}: ${formatPath(hidesKey ? path.with(-1, "…") : path) || "The file"} ${sentence}`;
     });
   if (problems.length > MAX_SHOWN) lines.push(`${problems.length - MAX_SHOWN} more problems are not shown.`);
   return lines.join("\n");

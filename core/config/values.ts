@@ -10,7 +10,7 @@ export const nameSchema = z
 /** Text such as `10s` or `2h`, as milliseconds. */
 export const durationSchema = z
   .string('must be a duration with a unit, such as "10s" or "30m"')
-  .transform((text) => (/[a-z]/i.test(text) ? parseDuration(text) : null))
+  .transform((text) => (/[a-z]/i.test(text) ? parseDuration(text) : null) ?? Number.NaN)
   .pipe(z.number('must be a duration with a unit, such as "10s" or "30m"').positive("must be longer than zero"));
 
 /** A source, a thread or a person: `platform:id`, in its canonical spelling. */
