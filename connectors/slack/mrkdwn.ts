@@ -6,7 +6,7 @@ import type { Self } from "./login.ts";
 const TOKEN = /<([^<>|\n]+)(?:\|([^<>]*))?>/g;
 const EMPHASIS = /(?<![\p{L}\p{N}*~\\/])([*~])(?![\s*~])([^*~\n]+)(?<!\s)\1(?![\p{L}\p{N}*~])/gu;
 /** In Slack a backslash escapes nothing. */
-const BACKSLASHES = /(?<!\\)\\+(?=<|&lt;)/g;
+const BACKSLASHES = /(?<!\\)\\+!?(?=<|&lt;)/g;
 /** Where Markdown would see an HTML block, comment or attribute, and hide the mentions in it. `Vec<T>` stays. */
 const HTML_START = /&lt;(?:(?<=^[\s>*+\d.)-]*&lt;)|(?=[!?]|[\w-]+\s))/gm;
 /** `[urgent]: @Crewline` would be a link's definition, and `[1](@Crewline)` a link. */
@@ -17,7 +17,7 @@ const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">
 export function mrkdwnToMarkdown(mrkdwn: string, self: Self): string {
   let text = chatToMarkdown(mrkdwn.replace(/^&gt;/gm, ">"));
   text = replaceOutsideCode(text, EMPHASIS, ([, mark = "", words]) => `${mark}${mark}${words}${mark}${mark}`);
-  text = replaceOutsideCode(text, BACKSLASHES, ([run]) => run + run);
+  text = replaceOutsideCode(text, BACKSLASHES, ([run]) => run.replace(/./g, "\\$&"));
   text = replaceOutsideCode(text, HTML_START, () => "\\&lt;");
   text = replaceOutsideCode(text, LINK_TARGET, () => "]\\");
   text = replaceOutsideCode(text, TOKEN, ([, target = "", label]) => tokenToMarkdown(target, label, self));

@@ -51,6 +51,7 @@ test("a mention counts whatever prose comes around it", () => {
     "~",
     "\n",
     " ",
+    "    ",
     "a",
     ":",
     "|",
