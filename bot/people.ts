@@ -30,12 +30,18 @@ export function accountOn(config: Config, name: string, platform: Platform): str
   return platform === "github" && accounts.length === 0 && !name.includes(":") ? `github:${name}` : name;
 }
 
-/** Every account of the person that has this key under `people`, or this id. */
+/** The key under `people` of the person who has this key or this id. */
+export function personName(config: Config, name: string): string | undefined {
+  const wanted = name.toLowerCase();
+  const isTheirs = (person: string): boolean => idsOf(config, person).some((id) => id.toLowerCase() === wanted);
+  return findKey(config.people, name) ?? Object.keys(config.people).find(isTheirs);
+}
+
 function accountsOf(config: Config, name: string): string[] {
-  const key = findKey(config.people, name);
-  for (const [person, ids] of Object.entries(config.people)) {
-    const accounts = Object.entries(ids).map(([platform, id]) => `${platform}:${id}`);
-    if (person === key || accounts.some((account) => account.toLowerCase() === name.toLowerCase())) return accounts;
-  }
-  return [];
+  const person = personName(config, name);
+  return person ? idsOf(config, person) : [];
+}
+
+function idsOf(config: Config, person: string): string[] {
+  return Object.entries(config.people[person] ?? {}).map(([platform, id]) => `${platform}:${id}`);
 }

@@ -32,6 +32,11 @@ export async function workingProject(bot: Bot, thread: Placed): Promise<ClaimedP
   return { name: idOf(thread.source), ...projectSchema.parse({ repos, sources: [thread.source] }) };
 }
 
+/** What `workingProject` calls the project of a repository's thread that no configured one claims. */
+export function ownProjectName(bot: Bot, thread: Placed): string | undefined {
+  return bot.connectors.find(thread.ref)?.codeHost && idOf(thread.source);
+}
+
 /** Every place where a project's threads live. */
 export function sourcesOf(bot: Bot, project: ClaimedProject): Source[] {
   const repos = project.repos.flatMap((url) => codeHostOf(bot, url)?.source ?? []);

@@ -9,6 +9,7 @@ import type { Settings } from "../core/settings.ts";
 import { openDatabase } from "../queue/database.ts";
 import { createApp } from "./api/app.ts";
 import type { Bot } from "./bot.ts";
+import { reconsiderAllBudgets } from "./budgets/spent.ts";
 import { doChores } from "./chores.ts";
 import { type BotOptions, createBot } from "./create-bot.ts";
 import { acceptDaemons } from "./hosts/daemon-server.ts";
@@ -50,7 +51,11 @@ export async function startBot(options: BotOptions): Promise<{ url: string; stop
     throw error;
   }
   config.prepareWith((next) => prepareFor(bot, next));
-  config.onChange(() => bot.db.signals.send([["work", ""]]));
+  config.onChange(() => {
+    bot.db.signals.send([["work", ""]]);
+    void reconsiderAllBudgets(bot);
+  });
+  await reconsiderAllBudgets(bot);
 
   const listening = new Promise<void>((resolve) => {
     const duty = { perform: (signal: AbortSignal) => bot.connectors.listen(signal, resolve), onStandby: resolve };

@@ -11,6 +11,8 @@ export interface Placement {
   priority: Priority;
   /** The name of the only host that may take it. */
   requiredHost?: string | null;
+  /** What its usage is charged to. */
+  project: string;
   attempt?: number;
   fresh?: boolean;
   defer?: { until: Date; reason: string };
@@ -50,10 +52,10 @@ export async function enqueue(
   const run = only(
     await tx.sql<Run>`
       insert into runs (id, job, thread, queue_key, agent, squad, state, priority, attempt, fresh, required_host,
-        start_after, defer_reason)
+        start_after, defer_reason, project)
       values (${id}, ${job}, ${thread}, ${queueKey}, ${agent}, ${wakes.find((wake) => wake.squad)?.squad},
         ${defer ? "deferred" : "queued"}, ${priority}, ${placement.attempt ?? 1}, ${placement.fresh ?? false},
-        ${requiredHost}, ${defer?.until}, ${defer?.reason})
+        ${requiredHost}, ${defer?.until}, ${defer?.reason}, ${placement.project})
       on conflict (queue_key, agent) where state in ('deferred', 'queued') do update set
         squad = coalesce(runs.squad, excluded.squad),
         state = case excluded.state when 'deferred' then 'deferred' else runs.state end,
@@ -97,7 +99,7 @@ export async function reprioritize(tx: Transaction, thread: ThreadRef, priority:
 export async function releaseDeferred({ sql, signals }: Database): Promise<void> {
   const due = await sql<{ agent: string }>`
     with released as (
-      update runs set state = 'queued', defer_reason = null, start_after = null
+      update runs set state = 'queued', defer_reason = null, start_after = null, over_budget = false
       where id = any(array(select id from runs where state = 'deferred' and start_after <= now() for update skip locked))
       returning agent
     ), reset as (

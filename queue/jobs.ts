@@ -55,7 +55,7 @@ export async function upsertJob(tx: Transaction, place: JobPlace): Promise<strin
 export async function updateJob(
   tx: Transaction,
   id: string,
-  change: { priority?: Priority; group?: { id: string; tier: string } },
+  change: { priority?: Priority; group?: { id: string; tier: string }; startAfter?: 0 },
 ): Promise<boolean> {
   const { priority, ...rest } = change;
   const options = { db: tx.db, id, ...rest, ...(priority && { priority: rankOf(priority) }) };

@@ -9,6 +9,8 @@ export interface Run {
   thread: ThreadRef;
   queue_key: string;
   agent: string;
+  project: string;
+  request: string | null;
   squad: string | null;
   state: RunState;
   priority: Priority;

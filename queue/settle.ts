@@ -28,6 +28,8 @@ export async function settleRun(
     ) as follow_up`;
   if (!row) return undefined;
   const { follow_up, ...run } = row;
+  // A claim that put it back meanwhile gave it another job.
+  if (run.job !== job) await deleteJobs(tx, [run.job]);
   // A follow-up that was queued before this run was claimed does not know yet where the workdir is.
   if (follow_up && run.host) {
     await updateJob(tx, follow_up, { group: { id: run.agent, tier: tierOf(run.agent, { id: run.host }) } });

@@ -10,9 +10,11 @@ import type { ApiEnv } from "./caller.ts";
 import { commentRoutes } from "./comment-routes.ts";
 import { hostRoutes } from "./host-routes.ts";
 import { issueRoutes } from "./issue-routes.ts";
+import { memoryRoutes } from "./memory-routes.ts";
 import { pullRoutes } from "./pull-routes.ts";
 import { runRoutes } from "./run-routes.ts";
 import { threadRoutes } from "./thread-routes.ts";
+import { usageRoutes } from "./usage-routes.ts";
 
 /** Room for the largest attachment in base64. */
 const MAX_API_BODY_MIB = 40;
@@ -51,7 +53,16 @@ export function createApp(bot: Bot, adminToken: string, isReady: () => boolean):
     return next();
   });
   app.use("/api/*", limit(MAX_API_BODY_MIB));
-  for (const routes of [commentRoutes, threadRoutes, issueRoutes, runRoutes, hostRoutes, pullRoutes])
+  for (const routes of [
+    commentRoutes,
+    threadRoutes,
+    issueRoutes,
+    runRoutes,
+    hostRoutes,
+    pullRoutes,
+    usageRoutes,
+    memoryRoutes,
+  ])
     app.route("/api", routes);
 
   app.notFound((context) => context.json({ error: "There is no such route." }, 404));

@@ -10,6 +10,8 @@ import { code, own } from "../names.ts";
 export interface KnownHost {
   info: Host;
   online: boolean;
+  /** `crewline pause` holds every host. */
+  paused: boolean;
   /** The provider accounts whose quota is spent there, each with its reset time. */
   holds: Record<string, string>;
 }
@@ -21,7 +23,7 @@ export interface Capacity {
 
 export function loadHosts(sql: Sql): Promise<KnownHost[]> {
   return sql<KnownHost>`
-    select info, online,
+    select info, online, exists (select from pause) as paused,
       (select coalesce(jsonb_object_agg(account, until), '{}') from quota_holds where host = id and until > now()) as holds
     from hosts order by id`;
 }
@@ -48,6 +50,7 @@ export function accountOf({ provider, command, env }: AgentConfig): string {
 
 /** The tiers that a host may claim, with each one's cap: its own, and those of hosts that cannot take theirs. */
 export function capsFor(host: Host, hosts: KnownHost[], config: Config): Record<string, number> {
+  if (hosts.some(({ paused }) => paused)) return {};
   const holds = hosts.find(({ info }) => info.id === host.id)?.holds ?? {};
   const onHold = Object.keys(holds).length > 0;
   const caps: Record<string, number> = {};
@@ -77,6 +80,7 @@ export function waitingReason(run: Run, { hosts, active }: Capacity, config: Con
   if (run.state === "deferred") return run.defer_reason ?? undefined;
   const agent = own(config.agents, run.agent);
   if (run.state !== "queued" || !agent) return undefined;
+  if (hosts.some(({ paused }) => paused)) return "Paused, until someone runs `crewline resume`.";
   const usable = hostsFor(run, agent, hosts);
   if (usable.length === 0) return noHostReason(run, agent, hosts);
   const reset = quotaReset(agent, usable);

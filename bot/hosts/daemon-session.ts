@@ -32,6 +32,9 @@ export function serveDaemon(bot: Bot, socket: WebSocket, options: SessionOptions
   const { events } = bot.db.signals;
   let host: Host | undefined;
   const held = new Set<string>();
+  /** The active runs that the last heartbeat lacked, each with when that was first so. */
+  let missing = new Map<string, number>();
+  let claiming = 0;
   // A half-open connection would otherwise stay for ever.
   const silence = setTimeout(() => socket.terminate(), 20 * HEARTBEAT_MS);
 
@@ -41,6 +44,7 @@ export function serveDaemon(bot: Bot, socket: WebSocket, options: SessionOptions
   };
 
   async function hear(report: { host: Host; runs: string[] }, justConnected: boolean): Promise<{ cancel: string[] }> {
+    const heardAt = Date.now();
     silence.refresh();
     await checkToken();
     // A host with its own token cannot pass for another.
@@ -49,13 +53,23 @@ export function serveDaemon(bot: Bot, socket: WebSocket, options: SessionOptions
       ? { ...report.host, name, id: `${name}/${report.host.id}` }
       : { ...report.host, id: report.host.id.replaceAll("/", "") };
     for (const run of report.runs) held.add(run);
-    return { cancel: await hearFrom(bot, host, report.runs, justConnected) };
+    // A claim may cross a heartbeat on the way, so it is lost only if a second one, sent well after it, lacks it too.
+    const missedBefore = missing;
+    const missedNow = new Map<string, number>();
+    missing = missedNow;
+    const isLost = (run: string): boolean => {
+      if (justConnected) return true;
+      if (claiming > 0) return false;
+      missedNow.set(run, missedBefore.get(run) ?? Date.now());
+      return heardAt - (missedBefore.get(run) ?? heardAt) >= HEARTBEAT_MS / 2;
+    };
+    return { cancel: await hearFrom(bot, host, report.runs, isLost) };
   }
 
   async function checkToken(): Promise<void> {
     if (!options.own || (await hostOfToken(bot, options.own.token))) return;
     socket.close(TOKEN_REVOKED, "This host's token was revoked.");
-    throw new Error("This host's token was revoked.");
+    throw new UserError("This host's token was revoked.");
   }
 
   const handlers: Handlers<typeof botMethods> = {
@@ -71,7 +85,9 @@ export function serveDaemon(bot: Bot, socket: WebSocket, options: SessionOptions
     },
     heartbeat: (report) => hear(report, false),
     async claim({ slots }) {
-      const claims = await claimFor(bot, greeted(), slots);
+      const claimant = greeted();
+      claiming++;
+      const claims = await claimFor(bot, claimant, slots).finally(() => claiming--);
       for (const claim of claims) held.add(claim.run);
       if (claims.length > 0 && claims.length < slots) setImmediate(onWork, "");
       return claims;

@@ -4,14 +4,16 @@ import { json } from "../../queue/sql.ts";
 import { type Bot, inTransaction } from "../bot.ts";
 import { failRun, requeueUnreceived } from "../runs/fail.ts";
 
-/** A claim that is this young may still be on its way to the daemon. */
-const CLAIM_IN_FLIGHT_SECONDS = 5;
-
 /**
  * Notes that a host is alive, and squares its runs with the database's: those it has lost are retried, and those
  * that are no longer its own are given back, for it to kill.
  */
-export async function hearFrom(bot: Bot, host: Host, held: string[], justConnected: boolean): Promise<string[]> {
+export async function hearFrom(
+  bot: Bot,
+  host: Host,
+  held: string[],
+  isLost: (run: string) => boolean,
+): Promise<string[]> {
   const { sql, signals } = bot.db;
   const [before] = await sql<{ changed: boolean }>`
     with heard as (
@@ -21,10 +23,10 @@ export async function hearFrom(bot: Bot, host: Host, held: string[], justConnect
     select info <> ${json(host)}::jsonb or not online as changed from hosts where id = ${host.id}`;
   if (before?.changed !== false) signals.send([["work", ""]]);
 
-  const active = await sql<Run & { settled: boolean }>`
-    select *, started_at < now() - make_interval(secs => ${CLAIM_IN_FLIGHT_SECONDS}) as settled from runs
+  const active = await sql<Run>`
+    select * from runs
     where host = ${host.id} and state in ('dispatched', 'waiting_local_directory', 'running')`;
-  for (const run of active.filter(({ id, settled }) => !held.includes(id) && (settled || justConnected))) {
+  for (const run of active.filter(({ id }) => !held.includes(id) && isLost(id))) {
     const message = `The daemon on ${host.name} was restarted during the run.`;
     await inTransaction(bot, (tx) =>
       run.state === "dispatched" ? requeueUnreceived(tx, run) : failRun(tx, run, { kind: "daemon_restarted", message }),

@@ -2,11 +2,12 @@ import type { TargetView } from "../../core/protocol/api.ts";
 import { enqueue, insertWakes, type Placement } from "../../queue/enqueue.ts";
 import type { StoredWake, Wake } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
+import { reconsiderBudgets } from "../budgets/spent.ts";
 import { lockThread, type Thread } from "../mirror/threads.ts";
 import { code, own } from "../names.ts";
 import { notice } from "../outbox/say.ts";
 import { isAllowed } from "../people.ts";
-import { projectOf } from "../projects.ts";
+import { ownProjectName, projectOf } from "../projects.ts";
 import { loadRequest, type Request } from "./requests.ts";
 
 /** The one way in for every trigger: checks the agent's `allow` list and the request's limit, then queues. */
@@ -40,7 +41,12 @@ export async function wakeAgent(
 
 export function placementFor(tx: Tx, thread: Thread): Placement {
   const project = projectOf(tx.bot, thread);
-  return { queueKey: thread.queue_key, priority: thread.priority, requiredHost: project?.directory && project.host };
+  return {
+    project: project?.name ?? ownProjectName(tx.bot, thread) ?? "",
+    queueKey: thread.queue_key,
+    priority: thread.priority,
+    requiredHost: project?.directory && project.host,
+  };
 }
 
 async function hold(tx: Tx, thread: Thread, request: Request, wakes: [Wake, ...Wake[]]): Promise<TargetView> {
@@ -53,12 +59,16 @@ async function hold(tx: Tx, thread: Thread, request: Request, wakes: [Wake, ...W
 
 /** A trusted person has spoken here, so the requests that were halted here, or began here, may go on. */
 export async function releaseHeld(tx: Tx, thread: Thread): Promise<void> {
+  const released = await tx.sql<{ id: string }>`
+    update requests set runs = 0, held = false, counted_from = now()
+    where held and (exists (select from decisions where thread = ${thread.ref} and request = requests.id)
+      or exists (select from wakes where thread = ${thread.ref} and request = requests.id))
+    returning id`;
+  if (released.length === 0) return;
+  const requests = released.map(({ id }) => id);
+  await reconsiderBudgets(tx, requests);
   const held = await tx.sql<StoredWake>`
-    with released as (
-      update requests set runs = 0, held = false
-      where held and exists (select from decisions where thread = ${thread.ref} and request = requests.id) returning id
-    )
-    update wakes set state = 'dropped' where state = 'held' and request in (select id from released) returning *`;
+    update wakes set state = 'dropped' where state = 'held' and request = any(${requests}::uuid[]) returning *`;
   for (const wake of held.sort((one, other) => one.id - other.id)) {
     await wakeAgent(tx, await lockThread(tx, wake.thread), await loadRequest(tx.sql, wake.request), [wake]);
   }

@@ -59,7 +59,8 @@ export async function readClaimed(tx: Tx, runs: Run[]): Promise<ClaimedRun[]> {
         from claimed where queue_key = pairs.queue_key and agent = pairs.agent)
       returning *
     ), marked as (
-      update runs set squad = claimed.squad, last_comment = (select max(id) from comments where thread = claimed.thread)
+      update runs set squad = claimed.squad, last_comment = (select max(id) from comments where thread = claimed.thread),
+        request = (select request from wakes where run = runs.id and state = 'delivered' order by created_at desc, id desc limit 1)
       from claimed where runs.id = claimed.id
     )
     select claimed.id, to_jsonb(threads) as thread, to_jsonb(pair) as pair,

@@ -5,7 +5,9 @@ import type { Claim, ClaimedAgent } from "../../core/protocol/claim.ts";
 import type { Host } from "../../core/protocol/methods.ts";
 import { claimRuns } from "../../queue/claim.ts";
 import { type Bot, inTransaction } from "../bot.ts";
+import { screenBudgets } from "../budgets/spent.ts";
 import { capsFor, loadHosts } from "../hosts/capacity.ts";
+import { notesFor } from "../memory/notes.ts";
 import { own } from "../names.ts";
 import { workingProject } from "../projects.ts";
 import { briefingFor } from "../squads/briefing.ts";
@@ -15,8 +17,12 @@ import { failRun } from "./fail.ts";
 /** Claims runs for a host, with everything that it needs to start them. */
 export async function claimFor(bot: Bot, host: Host, slots: number): Promise<Claim[]> {
   const { claimed, config } = await inTransaction(bot, async (tx) => {
-    const runs = await claimRuns(tx, host.id, slots, capsFor(host, await loadHosts(tx.sql), tx.config));
-    return { claimed: runs.length > 0 ? await readClaimed(tx, runs) : [], config: tx.config };
+    const caps = capsFor(host, await loadHosts(tx.sql), tx.config);
+    const runs = await claimRuns(tx, host.id, slots, caps, (jobs) => screenBudgets(tx, jobs));
+    if (runs.length === 0) return { claimed: [], config: tx.config };
+    const read = await readClaimed(tx, runs);
+    const notes = await notesFor(tx.sql, read);
+    return { claimed: read.map((one) => ({ ...one, notes: notes.get(one.run.id) ?? [] })), config: tx.config };
   });
   const claims = await Promise.all(
     claimed.map((one) =>
@@ -30,7 +36,11 @@ export async function claimFor(bot: Bot, host: Host, slots: number): Promise<Cla
   return claims.flat();
 }
 
-async function toClaim(bot: Bot, config: Config, { run, thread, pair, ...context }: ClaimedRun): Promise<Claim> {
+async function toClaim(
+  bot: Bot,
+  config: Config,
+  { run, thread, pair, ...context }: ClaimedRun & Pick<Claim, "notes">,
+): Promise<Claim> {
   const agent = own(config.agents, run.agent);
   if (!agent) throw new Error(`${run.agent} is no longer in the configuration.`);
   const { ref, kind, title, body, trusted, state, files } = thread;

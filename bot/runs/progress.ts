@@ -3,6 +3,7 @@ import type { botMethods } from "../../core/protocol/methods.ts";
 import type { RunEvent } from "../../core/protocol/run-events.ts";
 import { json } from "../../queue/sql.ts";
 import type { Bot } from "../bot.ts";
+import { withCosts } from "../budgets/price.ts";
 
 export async function recordUpdate(
   bot: Bot,
@@ -31,11 +32,12 @@ export async function recordEvents(
   from: number,
   events: RunEvent[],
 ): Promise<void> {
+  const stored = bot.redactor.redactJson(await withCosts(bot, run, events));
   await bot.db.sql`
     with added as (
       insert into run_events
       select runs.id, ${from} + place - 1, event
-      from runs, jsonb_array_elements(${json(bot.redactor.redactJson(events))}) with ordinality as _(event, place)
+      from runs, jsonb_array_elements(${json(stored)}) with ordinality as _(event, place)
       where runs.id = ${run} and host = ${host} and (ended_at is null or event ->> 'type' = 'usage')
       on conflict do nothing returning event ->> 'type' as type, event -> 'usage' as usage
     ), total as (

@@ -3,8 +3,10 @@ import { AGENT_COMMAND_GROUPS } from "./agent-list.ts";
 import { checkCommand } from "./check.ts";
 import { hostCommands } from "./hosts.ts";
 import { mcpCommands } from "./mcp.ts";
+import { memoryCommands } from "./memory.ts";
 import { serveCommands } from "./serve.ts";
 import { talkCommands } from "./talk.ts";
+import { usageCommands } from "./usage.ts";
 
 /**
  * In the order that help shows them. Every call of `crewline` loads these files,
@@ -16,5 +18,7 @@ export const COMMAND_GROUPS: CommandGroup[] = [
   ...AGENT_COMMAND_GROUPS,
   checkCommand,
   hostCommands,
+  usageCommands,
+  memoryCommands,
   mcpCommands,
 ];

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { PROVIDER_NAMES } from "../providers.ts";
+import { budgetSchema, priceSchema } from "./budgets.ts";
 import { mcpServerSchema } from "./mcp.ts";
 import { sandboxSchema } from "./sandbox.ts";
 import { envSchema, nameSchema } from "./values.ts";
@@ -22,6 +23,8 @@ export const agentSchema = z.strictObject({
   /** Labels that a host must have to run this agent. */
   labels: z.array(z.string()).default([]),
   max_concurrent: z.int().min(1).default(6),
+  daily_budget: budgetSchema.optional(),
+  price: priceSchema.optional(),
   fallback: nameSchema.optional(),
   sandbox: sandboxSchema.default(true),
   skills: z.array(z.string()).default([]),

@@ -3,6 +3,7 @@ import { PROVIDER_HOME_VARIABLES, PROVIDERS_WITHOUT_MCP, PROVIDERS_WITHOUT_THINK
 import { platformOf } from "../refs.ts";
 import { THREAD_COMMANDS } from "../thread-commands.ts";
 import type { AgentConfig } from "./agent.ts";
+import { checkBudgets } from "./budgets.ts";
 import { hint, type KeyPath, type Problem } from "./problem.ts";
 import type { Config } from "./schema.ts";
 
@@ -10,9 +11,10 @@ export const SECTIONS = ["agents", "squads", "people", "projects", "mcp"] as con
 type Section = (typeof SECTIONS)[number];
 
 /** A configuration in which an entry of the wrong shape is left with only its name. */
-export type Draft = Pick<Config, "default_agent" | "default_project"> & {
-  [Name in Section]: Record<string, Config[Name][string] | undefined>;
-};
+export type Draft = Pick<Config, "default_agent" | "default_project"> &
+  Partial<Pick<Config, "budgets">> & {
+    [Name in Section]: Record<string, Config[Name][string] | undefined>;
+  };
 
 interface Checker {
   report(path: KeyPath, message: string): void;
@@ -40,6 +42,7 @@ export function crossCheck(config: Draft): Problem[] {
     report(["agents", cycle[0] ?? "", "fallback"], `goes in a circle (${cycle.join(" → ")}). Remove one fallback`);
   checkSquads(config, checker);
   checkProjects(config, checker);
+  problems.push(...checkBudgets(config.agents, config.budgets));
   return problems;
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentSchema } from "./agent.ts";
+import { budgetsSchema } from "./budgets.ts";
 import { discordSchema } from "./discord.ts";
 import { githubSchema } from "./github.ts";
 import { linearSchema } from "./linear.ts";
@@ -60,6 +61,7 @@ export const configSchema = z.strictObject({
       discord: discordSchema.optional(),
     })
     .default({}),
+  budgets: budgetsSchema.default({}),
   limits: limitsSchema.prefault({}),
 });
 

@@ -2,12 +2,13 @@ import type { ThreadRef } from "../refs.ts";
 import type { AuthorKind, Priority, Role, RunState, ThreadState } from "../words.ts";
 import type { Host } from "./methods.ts";
 import type { RunEvent, Usage } from "./run-events.ts";
+import type { UsageRoutes } from "./usage-api.ts";
 
 /**
  * The HTTP API's routes, each with what it takes and gives. A failure gives `{ error: string }`.
  * Inside a run, the same routes are reached through the daemon, and `:ref` may be `current`.
  */
-export interface ApiRoutes {
+export interface ApiRoutes extends UsageRoutes {
   /** By the operator in a local thread, or by a run's agent in a thread within its reach. */
   "POST /api/comments": {
     takes: {

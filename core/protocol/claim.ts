@@ -35,6 +35,8 @@ export interface Claim {
   squad?: ClaimedSquad;
   /** Branches that runs pushed for this thread, its parent or its sub-issues. */
   branches: { agent: string; repo: string; branch: string }[];
+  /** From the agent's memory of this project, oldest first. `seen`: saved before the session's last turn. */
+  notes: { id: string; text: string; seen: boolean }[];
   /** Other agents that are working on this thread now. */
   activeAgents: string[];
   limits: { idleMs: number; toolCallMs: number; runMs: number };

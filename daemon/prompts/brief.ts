@@ -24,6 +24,7 @@ const THREAD_COMMANDS = [
   "`crewline thread show [REF]`: a thread with all its comments",
   "`crewline comment [--thread REF] [--attach FILE] TEXT`: post before your turn ends, in a related thread, or with a file; `-` reads stdin",
   "`crewline issue list [--state S] [--label L] [--search TEXT]`",
+  "`crewline memory add TEXT`: keep a short, lasting fact for your later runs in this project; also `memory search WORDS` and `memory delete ID`",
   "`crewline whoami`: this run and its thread",
 ];
 

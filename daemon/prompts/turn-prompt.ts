@@ -49,6 +49,10 @@ export function renderTurnPrompt(turn: Turn, files: LocalFiles): string {
     contextLost && CONTEXT_LOST,
     claim.attempt > 1 && RETRY,
     claim.squad && renderLeaderBriefing(claim.squad),
+    section(
+      "Notes that you saved",
+      bullets(claim.notes.filter(({ seen }) => !(resumed && seen)).map(({ id, text }) => `${id}: ${quoted(text)}`)),
+    ),
     !resumed &&
       section(
         "Description",
