@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { parse } from "dotenv";
+import { UserError } from "./errors.ts";
 import { readTextFile } from "./text-file.ts";
 
 export type Variables = Record<string, string | undefined>;
@@ -36,7 +37,7 @@ export function readEnvironment(processEnv: Variables = process.env, cwd: string
   const envPath = resolve(cwd, ".env");
   // Python projects often keep a virtual environment in a folder of this name.
   const text = statSync(envPath, { throwIfNoEntry: false })?.isDirectory() ? undefined : readTextFile(envPath);
-  const env = { ...tidy(parse(text ?? "")), ...tidy(processEnv) };
+  const env = { ...tidy(parseDotenv(text ?? "", envPath)), ...tidy(processEnv) };
   const toPath = (path: string): string =>
     resolve(
       cwd,
@@ -48,6 +49,17 @@ export function readEnvironment(processEnv: Variables = process.env, cwd: string
     configPath: toPath(env.CREWLINE_CONFIG ?? "crewline.yaml"),
     home: toPath(env.CREWLINE_HOME ?? join("~", ".crewline")),
   };
+}
+
+/** dotenv skips a line that it cannot read, which would leave that setting's default in force, unnoticed. */
+function parseDotenv(text: string, path: string): Variables {
+  const variables = parse(text);
+  for (const [index, line] of text.split("\n").entries()) {
+    const name = /^\s*(?:(?:export|set)\s+|\$env:)?(\w+)/i.exec(line)?.[1];
+    if (name && OWN_VARIABLE.test(name) && !(name in variables))
+      throw new UserError(`${path}:${index + 1}: Write this line as ${name}=value.`);
+  }
+  return variables;
 }
 
 /** Crewline's own variables ignore letter case and stray spaces, and a blank one counts as unset. */

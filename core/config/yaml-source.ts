@@ -24,6 +24,7 @@ export interface YamlSource {
 }
 
 const MAX_ALIASES = 1000;
+const NO_BREAK_SPACE = "This line has a no-break space, as copied text often does. Type a plain space in its place.";
 const QUOTE_IT = 'Check the indentation, and put quotes around a value that holds ": " or starts with a symbol.';
 
 /** The parser's own messages can quote the file, and so a secret. */
@@ -44,7 +45,7 @@ export function parseYaml(text: string, file: string): YamlSource {
 
   const syntax = [...document.errors, ...document.warnings].map(({ code, pos }) => ({
     offset: pos[0],
-    message: SYNTAX_ADVICE[code] ?? `This is not valid YAML. ${QUOTE_IT}`,
+    message: pastingAdvice(text, pos[0]) ?? SYNTAX_ADVICE[code] ?? `This is not valid YAML. ${QUOTE_IT}`,
   }));
   // What follows a syntax error is mostly its echo.
   const faults = syntax.length > 0 ? syntax.slice(0, 1) : findAmbiguities(document);
@@ -59,6 +60,13 @@ export function parseYaml(text: string, file: string): YamlSource {
       return isScalar(node) ? node.source : undefined;
     },
   };
+}
+
+/** What copying from a web page or a chat leaves on the line at `offset`. */
+function pastingAdvice(text: string, offset: number): string | undefined {
+  const [line = ""] = text.slice(text.lastIndexOf("\n", offset) + 1).split("\n", 1);
+  if (line.startsWith("```")) return "Remove the ``` lines, which belong to Markdown.";
+  return line.includes("\u00A0") ? NO_BREAK_SPACE : undefined;
 }
 
 function findAmbiguities(document: Document): { offset?: number; message: string }[] {
@@ -76,6 +84,7 @@ function findAmbiguities(document: Document): { offset?: number; message: string
     for (const { key } of node.items) {
       const offset = (key as Node | null)?.range?.[0];
       if (!isScalar(key)) faults.push({ offset, message: `A key must be plain text. ${QUOTE_IT}` });
+      else if (key.source?.includes("\u00A0")) faults.push({ offset, message: NO_BREAK_SPACE });
       else if (seen.has(key.value)) faults.push({ offset, message: `"${key.source}" is set twice. Keep one.` });
       else seen.add(key.value);
     }

@@ -27,7 +27,7 @@ beforeAll(async () => {
         guarded: script("true", { allow: ["slack:U1"] }),
         absent: { provider: "claude", sandbox: false },
         inside:
-          script(`crewline whoami; crewline thread show; echo data > out.txt; crewline comment --attach out.txt Interim. 2>&1
+          script(`crewline whoami; crewline thread show; echo data > out.txt; crewline comment Interim.; crewline comment --attach out.txt Data. 2>&1
           node -e 'fs.symlinkSync(process.execPath, "link")'; crewline comment --attach link No. 2>&1; echo "exit $?"`),
         pusher: script(`cd "$(crewline repo checkout ${remote.path})" && crewline repo setup && echo x > x.txt &&
           git add x.txt && git commit -qm "Add x" && crewline repo push && crewline pr open --title X 2>&1; true`),
@@ -109,9 +109,11 @@ describe.concurrent("commands", () => {
     expect(await workspace.thread(ref)).toMatchObject({ assignee: null, state: "in_review" });
   });
 
-  test("an agent reads its thread, comments, and attaches only its own files", async () => {
+  test("an agent reads its thread, comments, and can send only its own files", async () => {
     const { stdout } = await cli("send -w -t inside inside: the password is swordfish");
-    expect(stdout).toMatch(/^inside\n {2}Interim\..*out\.txt/s);
+    expect(stdout).toMatch(/^inside\n {2}Interim\./);
+    // The file got as far as the bot, which has nowhere to put it in a local thread.
+    expect(stdout).toContain("Files cannot be attached in local:inside");
     expect(stdout).toMatch(/thread: local:inside.*swordfish.*Cannot attach link: a run can attach only.*exit 4/s);
   });
 

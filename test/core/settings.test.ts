@@ -56,6 +56,10 @@ test.each(
   expect(load(dotenv)).toMatchObject({ port: 8080, home: join(directory, "crew"), env: { GITHUB_TOKEN: "abc" } });
 });
 
+test.each(["DATABASE_URL postgres://db", "set DATABASE_URL=postgres://db"])("refuses the line %j", (line) => {
+  expect(() => load(`# Mine\n${line}`)).toThrow(".env:2: Write this line as DATABASE_URL=value.");
+});
+
 test("a folder named .env is not read", () => {
   mkdirSync(join(directory, ".env"));
   expect(load().port).toBe(7420);

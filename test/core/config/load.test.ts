@@ -42,6 +42,9 @@ squads:
 
 test.each([
   ["", "agents is required"],
+  [`\`\`\`yaml\n${CODER}\`\`\``, "Remove the ``` lines"],
+  [`default_agent:\u00A0coder\n${CODER}`, ":1: This line has a no-break space"],
+  ["agents:\n\u00A0\u00A0coder: { provider: claude }", ":2: This line has a no-break space"],
   ["- a", "The file must be a map"],
   [`${CODER}  coder: { provider: codex }`, ':3: "coder" is set twice'],
   ["agents:\n\tcoder: {}", ":2: A tab is used"],
