@@ -45,8 +45,8 @@ platformEndToEnd("linear", start, {
         "second Done",
         "third Done",
       ]);
-      expect(linear.db.relations).toMatchObject([
-        { type: "blocks", issue: { title: "first" }, relatedIssue: { title: "second" } },
+      expect(children[1].inverseRelations().nodes.map(({ type, issue }) => `${issue.title} ${type}`)).toEqual([
+        "first blocks",
       ]);
       const refs = children.map(linear.refOf);
       const order = (await workspace.runs()).map((run) => run.thread).filter((ref) => refs.includes(ref));
