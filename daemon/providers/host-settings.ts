@@ -7,6 +7,7 @@ import { parse as parseYaml } from "yaml";
 import { z } from "zod";
 import { codeOf, messageOf, UserError } from "../../core/errors.ts";
 import { matchesAny } from "../host/variable-names.ts";
+import { parseObject } from "./json-lines.ts";
 import type { ProviderSpec } from "./provider.ts";
 
 export type Settings = Record<string, unknown>;
@@ -17,11 +18,14 @@ const PARSERS: Record<string, (text: string) => unknown> = {
   ".yaml": parseYaml,
 };
 
+/** JSON5 allows comments, but is slow on the megabytes that `.claude.json` grows to. */
+const parseJson = (text: string): unknown => parseObject(text) ?? JSON5.parse(text);
+
 /** One of the user's own settings files, by its path in their home; empty if they have none. */
 export function hostSettings(spec: ProviderSpec, path: string): Settings {
   const text = hostFile(spec, path);
   try {
-    return section(text?.trim() && (PARSERS[extname(path)] ?? JSON5.parse)(text));
+    return section(text?.trim() && (PARSERS[extname(path)] ?? parseJson)(text));
   } catch (error) {
     // Later lines of a parser's message quote the file, which may hold keys.
     const cause = messageOf(error).split("\n")[0];

@@ -58,20 +58,14 @@ stream_max_retries = 0
   gemini: (url: string) => ({
     env: { GEMINI_API_KEY: KEY, GOOGLE_GEMINI_BASE_URL: url },
     files: {
-      ".gemini/settings.json": {
-        security: { auth: { selectedType: "gemini-api-key" } },
-        privacy: { usageStatisticsEnabled: false },
-      },
+      ".gemini/settings.json": { privacy: { usageStatisticsEnabled: false } },
     },
     agent: { model: "gemini-2.5-pro" },
   }),
   qwen: (url: string) => ({
     env: { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${url}/v1` },
     files: {
-      ".qwen/settings.json": {
-        security: { auth: { selectedType: "openai" } },
-        privacy: { usageStatisticsEnabled: false },
-      },
+      ".qwen/settings.json": { privacy: { usageStatisticsEnabled: false } },
     },
     agent: { model: "mock-model" },
   }),

@@ -7,7 +7,7 @@ type Usage = typeof USAGE_PER_REQUEST;
 export interface ToolCall {
   /** In the responses API, `namespace.name` for a tool in a namespace. */
   name: string;
-  input: object;
+  input: object | string;
 }
 
 /** `answer`: a message of the model's that ended a turn. */
@@ -76,12 +76,13 @@ const anthropic: Api = {
 
 const responses: Api = {
   tools: (body) =>
-    (body.tools ?? []).flatMap(
+    // Codex's newer models get their tools as an item of the input.
+    [...(body.tools ?? []), ...body.input.flatMap((item: any) => item.tools ?? [])].flatMap(
       (tool: any) => tool.tools?.map((inner: any) => `${tool.name}.${inner.name}`) ?? tool.name ?? tool.type,
     ),
   messages: (body) =>
     body.input.map((item: any) => {
-      if (item.type === "function_call_output") return message("tool_result", item.output);
+      if (item.type?.endsWith("_call_output")) return message("tool_result", item.output);
       if (item.role === "assistant") return message(item.phase === "commentary" ? "other" : "answer");
       return message(item.role === "user" ? "user" : "other", item.content);
     }),
@@ -95,8 +96,11 @@ const responses: Api = {
     }
     if (tool) {
       const [name, namespace] = tool.name.split(".").reverse();
-      const call = { name, namespace, arguments: JSON.stringify(tool.input) };
-      items.push({ type: "function_call", id: id("fc"), call_id: id("call"), ...call });
+      const call =
+        typeof tool.input === "string"
+          ? { type: "custom_tool_call", input: tool.input }
+          : { type: "function_call", arguments: JSON.stringify(tool.input) };
+      items.push({ id: id("fc"), call_id: id("call"), name, namespace, ...call });
     }
     const input = usage.input + usage.cacheRead;
     const counts = {

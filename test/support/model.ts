@@ -30,7 +30,6 @@ export type Reply =
   | { status: number; error: { message: string; [key: string]: unknown }; headers?: Record<string, string> };
 
 export type Script = (request: ModelRequest) => Reply | Promise<Reply>;
-export type Model = Awaited<ReturnType<typeof startModel>>;
 
 /**
  * A model on loopback that speaks the Anthropic, OpenAI (responses and chat) and Gemini APIs.

@@ -8,6 +8,7 @@ import { commonFormat, inheritedServers, ownServers } from "../mcp-servers.ts";
 import type { ProviderMcpServer, ProviderSpec } from "../provider.ts";
 
 const LOGIN_FILE = ".codex/auth.json";
+const MCP_START_MS = 30_000;
 const EFFORTS = { off: "none", low: "low", medium: "medium", high: "high", max: "xhigh" };
 /** These name the user's own folders and programs, or would hide `crewline`'s variables from commands. */
 const LEFT_OUT = ["notify", "hooks", "sqlite_home", "log_dir", "shell_environment_policy"];
@@ -43,11 +44,15 @@ function setUp(spec: ProviderSpec): Setup {
       multi_agent: false,
       multi_agent_v2: false,
       memories: false,
+      // Crewline retries, with a limit.
+      unbounded_connection_retries: false,
       // A goal would start turns outside any run.
       goals: false,
       // Both bring MCP servers of their own.
       ...(!inherit_mcp && { apps: false, plugins: false }),
     },
+    // By default the first turn goes ahead without the servers that take over a second to start.
+    mcp_optional_startup_grace_ms: BigInt(MCP_START_MS),
     mcp_servers: { ...inheritedServers(spec, host.mcp_servers), ...ownServers(spec, codexFormat) },
   };
   return {

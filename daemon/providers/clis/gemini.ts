@@ -4,7 +4,8 @@ import { hostSettings, hostVariables, pick, section } from "../host-settings.ts"
 import { allowedServerFlags, inheritedServers } from "../mcp-servers.ts";
 
 const SETTINGS = ".gemini/settings.json";
-const THINKING_BUDGETS = { off: 0, low: 1024, medium: 8192, high: 16_384, max: 24_576 };
+/** The Pro models cannot stop thinking. */
+const THINKING_BUDGETS = { off: 512, low: 1024, medium: 8192, high: 16_384, max: 24_576 };
 
 export const gemini: AcpCli = {
   title: "Gemini CLI",
@@ -37,7 +38,9 @@ export const gemini: AcpCli = {
         [SETTINGS]: {
           ...pick(host, ["model", "modelConfigs", "privacy"]),
           ...(thinking && { modelConfigs: { ...section(host.modelConfigs), customOverrides: [override] } }),
-          security: pick(section(host.security), ["auth"]),
+          security: {
+            auth: section(host.security).auth ?? (spec.env.GEMINI_API_KEY && { selectedType: "gemini-api-key" }),
+          },
           general: { enableAutoUpdate: false },
           mcpServers,
         },

@@ -39,7 +39,7 @@ export const qwen: AcpCli = {
         [SETTINGS]: {
           ...pick(host, ["$version", "modelProviders", "env", "privacy"]),
           model: { ...hostModel, ...effort },
-          security: pick(section(host.security), ["auth"]),
+          security: { auth: section(host.security).auth ?? (spec.env.OPENAI_API_KEY && { selectedType: "openai" }) },
           general: { enableAutoUpdate: false },
           // Each of these calls the model after a turn, at no run's cost.
           ui: { enableFollowupSuggestions: false },

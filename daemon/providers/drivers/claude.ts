@@ -15,6 +15,7 @@ import {
 const DENIED = "This was not approved. Do not try another way to do it.";
 /** Crewline decides how long an approval may take. */
 const HOOK_TIMEOUT_SECONDS = 24 * 60 * 60;
+const MAX_REFUSED_LOGINS = 3;
 const CAUSES: Record<string, Cause> = { prompt_too_long: "overflow", blocking_limit: "overflow", max_turns: "steps" };
 
 /** Claude Code's stream-json protocol. */
@@ -24,6 +25,7 @@ export function claudeDriver(line: Line, spec: ProviderSpec, cli: Cli): Driver {
   let quota: { resetsAt?: number } | undefined;
   /** Without these reports there is no telling whether a steer was taken. */
   let reportsLifecycle = false;
+  let refusedLogins = 0;
   const approvedToolUses = new Set<string | undefined>();
 
   function receive(raw: object): void {
@@ -41,7 +43,7 @@ export function claudeDriver(line: Line, spec: ProviderSpec, cli: Cli): Driver {
         break;
       case "system":
         if (message.subtype === "init") turn?.observer.onSession(message.session_id);
-        if (message.subtype === "api_retry") turn?.block("error", `Retrying the model request (${message.error}).`);
+        if (message.subtype === "api_retry") onRetry(message.error);
         break;
       case "command_lifecycle":
         reportsLifecycle = true;
@@ -54,12 +56,21 @@ export function claudeDriver(line: Line, spec: ProviderSpec, cli: Cli): Driver {
       }
       case "assistant":
       case "user":
+        refusedLogins = 0;
         if (turn) report(turn, message);
         break;
       case "result":
         if (turn) finish(turn, message);
         else onHandshake?.(spec.session ? { state: "resume_rejected" } : failureOf(message));
     }
+  }
+
+  /** Claude Code would try a refused login for minutes. A token refresh needs only one more try. */
+  function onRetry(error: string): void {
+    line.turn?.block("error", `Retrying the model request (${error}).`);
+    refusedLogins = error === "authentication_failed" ? refusedLogins + 1 : 0;
+    if (refusedLogins === MAX_REFUSED_LOGINS)
+      onResult?.(classify(cli, { text: "Its key or token was refused.", cause: "login" }));
   }
 
   function finish(turn: Turn, result: ClaudeResult): void {

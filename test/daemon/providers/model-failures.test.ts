@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type { Reply } from "../../support/model.ts";
 import { tokensOf } from "./conformance.ts";
 import { type CliPair, hasSandbox, openCliPair } from "./pair.ts";
@@ -68,6 +68,21 @@ describe.skipIf(!hasSandbox).each(["claude", "codex"] as const)("%s", (name) => 
   test("says that the credit is spent, and does not wait for it", async () => {
     const message = expect.stringMatching(/has no credit left: .*(balance|billing)/);
     expect(await failureAfter(CLIS[name].credit)).toEqual({ kind: "error", message });
+  });
+
+  test("does not keep trying what it cannot mend", async () => {
+    if (name === "claude") {
+      const before = pair.model.requests.length;
+      const reply = refusal(401, "authentication_error", "invalid x-api-key");
+      expect(await failureAfter(reply, { CLAUDE_CODE_MAX_RETRIES: undefined })).toMatchObject({ kind: "login" });
+      expect(pair.model.requests.length - before).toBeLessThan(5);
+    } else {
+      const offline = await openCliPair(name);
+      onTestFinished(offline.close);
+      await offline.model.stop();
+      const { result } = await (await offline.start()).turn("Hello.");
+      expect(result).toMatchObject({ failure: { kind: "provider_unavailable" } });
+    }
   });
 
   test("says when its quota resets", async () => {

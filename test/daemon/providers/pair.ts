@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { pino } from "pino";
 import type { RunEvent } from "../../../core/protocol/run-events.ts";
 import type { ProviderName } from "../../../core/providers.ts";
+import { matchesAny } from "../../../daemon/host/variable-names.ts";
 import { PROVIDERS } from "../../../daemon/providers/list.ts";
 import type { ProviderSpec, TurnObserver } from "../../../daemon/providers/provider.ts";
 import { sandboxProblem } from "../../../daemon/sandbox/bubblewrap.ts";
@@ -13,7 +14,7 @@ import { type Script, startModel } from "../../support/model.ts";
 
 export const hasSandbox = (await sandboxProblem()) === undefined;
 
-export type Pair = Awaited<ReturnType<typeof openPair>>;
+type Pair = Awaited<ReturnType<typeof openPair>>;
 export type CliPair = Awaited<ReturnType<typeof openCliPair>>;
 export type Started = Awaited<ReturnType<Pair["start"]>>;
 export type Ended = Awaited<ReturnType<Started["turn"]>>;
@@ -91,10 +92,8 @@ export async function openCliPair(name: AgentCliName) {
   const model = await startModel((request) => script(request));
   const cli = setUpAgentCli(name, model.url, pair.hostHome);
   pair.path.splice(1, 0, cli.path);
-  const isPassed = (variable: string) =>
-    variable.endsWith("_PROXY") ||
-    pair.provider.loginVariables.some((listed) => variable.startsWith(listed.replace("*", "")));
-  const hostEnv = Object.fromEntries(Object.entries(cli.env).filter(([variable]) => isPassed(variable)));
+  const passed = ["HTTPS_PROXY", "NO_PROXY", ...pair.provider.loginVariables];
+  const hostEnv = Object.fromEntries(Object.entries(cli.env).filter(([variable]) => matchesAny(passed, variable)));
   Object.assign(pair.defaults, {
     sandbox: true,
     agent: { model: cli.agent.model },
