@@ -81,9 +81,13 @@ function timeTaken({ startedAt, endedAt }: RunView): string {
   return startedAt ? formatDuration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)) : "";
 }
 
-function note({ attempt, error, waiting, activity }: RunView): string {
+function note({ attempt, takenOverBy, error, waiting, activity }: RunView): string {
   const recorded = activity && [activity.outcome, activity.reason].filter(Boolean).join(": ");
-  return oneLine([attempt > 1 && `attempt ${attempt}`, error ?? waiting ?? recorded].filter(Boolean).join("; "));
+  return oneLine(
+    [attempt > 1 && `attempt ${attempt}`, takenOverBy && `${takenOverBy} took over`, error ?? waiting ?? recorded]
+      .filter(Boolean)
+      .join("; "),
+  );
 }
 
 function shorten(text: string): string {

@@ -160,6 +160,8 @@ create table runs (
   cost_usd double precision,
   tool_calls integer not null default 0,
   error text,
+  -- The fallback agent that was given its wakes.
+  taken_over_by text,
   created_at timestamptz not null default now(),
   started_at timestamptz,
   ended_at timestamptz

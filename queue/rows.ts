@@ -30,6 +30,7 @@ export interface Run {
   cost_usd: number | null;
   tool_calls: number;
   error: string | null;
+  taken_over_by: string | null;
   created_at: Date;
   started_at: Date | null;
   ended_at: Date | null;

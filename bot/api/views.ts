@@ -86,6 +86,7 @@ export async function runViews(bot: Bot, runs: Run[]): Promise<RunView[]> {
       priority: run.priority,
       attempt: run.attempt,
       error: run.error,
+      takenOverBy: run.taken_over_by,
       waiting: waitingReason(run, capacity, bot.config.current) ?? null,
       host: capacity.hosts.find(({ info }) => info.id === run.host)?.info.name ?? null,
       activity: run.activity,

@@ -89,9 +89,9 @@ export function waitingReason(run: Run, { hosts, active }: Capacity, config: Con
   if (busy.some((other) => other.queue_key === run.queue_key)) return "Waiting for its current run here to end.";
   if (busy.length >= agent.max_concurrent) return `Waiting: it is at its cap of ${agent.max_concurrent} at a time.`;
   const [full] = usable.every(({ info }) => info.full) ? usable : [];
-  return full
-    ? `Waiting: the ${full.info.full} of host ${code(full.info.name)} is nearly full.`
-    : "Waiting for a free slot.";
+  if (full) return `Waiting: the ${full.info.full} of host ${code(full.info.name)} is nearly full.`;
+  const hasRoom = ({ info }: KnownHost): boolean => active.filter(({ host }) => host === info.id).length < info.slots;
+  return usable.some(hasRoom) ? "About to start." : "Waiting for a free slot.";
 }
 
 export function waitingForQuota(reset: Date): string {

@@ -23,6 +23,7 @@ export async function handToFallback(tx: Tx, ended: Ended, wakes: StoredWake[], 
   const { run, thread } = ended;
   const agent = await fallbackFor(tx, run, wakes);
   if (!agent) return false;
+  await tx.sql`update runs set taken_over_by = ${agent} where id = ${run.id}`;
   for (const { squad, request } of wakes) {
     if (squad)
       await tx.sql`update requests set stand_ins = stand_ins || ${json({ [squad]: agent })}::jsonb where id = ${request}`;

@@ -63,7 +63,7 @@ async function send(words: string[], { wait, ...options }: SendOptions, command:
 function failedRuns(newestFirst: RunView[]): string[] {
   const last = new Map(newestFirst.toReversed().map((run) => [`${run.thread} ${run.agent}`, run]));
   return [...last.values()]
-    .filter(({ state }) => state === "failed" || state === "cancelled")
+    .filter(({ state, takenOverBy }) => !takenOverBy && (state === "failed" || state === "cancelled"))
     .map(
       ({ id, agent, state }) =>
         `Run ${shortId(id)} of ${agent} ${state === "failed" ? state : "was cancelled"}. See \`crewline logs ${shortId(id)}\`.`,

@@ -129,6 +129,8 @@ export interface RunView {
   priority: Priority;
   attempt: number;
   error: string | null;
+  /** The fallback agent that took over its work. */
+  takenOverBy: string | null;
   /** Why it has not started. */
   waiting: string | null;
   host: string | null;

@@ -22,6 +22,7 @@ beforeAll(async () => {
         hello: script("echo Hello."),
         loud: script(String.raw`printf 'a\033]0;title\007\033[2Jb\r\302\233'`),
         broken: script("echo Out of cheese. >&2; exit 3"),
+        rescued: script("exit 3", { fallback: "hello" }),
         slow: script("echo Started.; sleep 600"),
         remote: script("true", { labels: ["gpu"] }),
         guarded: script("true", { allow: ["slack:U1"] }),
@@ -71,6 +72,12 @@ describe.concurrent("commands", () => {
     const blocked = await cli("send -w -t blocked --json guarded: go");
     expect(blocked.exitCode).toBe(1);
     expect(JSON.parse(blocked.stdout).targets).toMatchObject([{ agent: "guarded", outcome: "blocked" }]);
+  });
+
+  test("send --wait succeeds when a fallback finishes the work", async () => {
+    const rescued = await cli("send -w -t rescue rescued: go");
+    expect(rescued).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/takes over.*Hello\./s) });
+    expect(rescued.stderr).not.toContain("free slot");
   });
 
   test("send --wait says why a run waits, which is kept while its agent CLI is missing, and fails on cancel", async () => {
