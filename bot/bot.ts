@@ -16,6 +16,7 @@ export interface Bot {
   access: AccessCheck;
   intake: Lanes;
   outbox: Lanes;
+  timers: Lanes;
   /** Crewline's own changes to a tracker that are not in the mirror yet. Their echoes wait for them. */
   trackerWrites: Set<Promise<unknown>>;
   log: Logger;

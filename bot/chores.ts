@@ -12,6 +12,7 @@ const SECOND = 1000;
 const CHORES: Record<string, { everyMs: number; run(bot: Bot): Promise<unknown> }> = {
   "retry stored events": { everyMs: SECOND, run: (bot) => bot.intake.sweep() },
   "retry posts": { everyMs: SECOND / 2, run: (bot) => bot.outbox.sweep() },
+  "fire due timers": { everyMs: SECOND / 2, run: (bot) => bot.timers.sweep() },
   "look for silent hosts": { everyMs: SECOND, run: sweepHosts },
   "release deferred runs": { everyMs: SECOND, run: (bot) => releaseDeferred(bot.db) },
   "review unfinished runs": { everyMs: SECOND / 2, run: reviewRuns },

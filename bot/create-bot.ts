@@ -12,6 +12,7 @@ import { createAccessCheck } from "./intake/access.ts";
 import { intakeWork } from "./intake/intake-lanes.ts";
 import { createLanes } from "./lanes.ts";
 import { outboxWork } from "./outbox/outbox-lanes.ts";
+import { timerWork } from "./timers/handlers.ts";
 
 export interface BotOptions {
   settings: Settings;
@@ -37,6 +38,10 @@ export function createBot(db: Database, { settings, config, log, redactor }: Bot
     ),
     outbox: createLanes(
       outboxWork(() => bot),
+      log,
+    ),
+    timers: createLanes(
+      timerWork(() => bot),
       log,
     ),
     trackerWrites: new Set(),

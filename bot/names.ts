@@ -1,4 +1,5 @@
 import { type Config, findKey } from "../core/config/schema.ts";
+import { UserError } from "../core/errors.ts";
 import { suggest } from "../core/suggest.ts";
 
 /** The agent or squad that someone typed, spelled as in the configuration. */
@@ -14,6 +15,14 @@ export function unknownName(config: Config, typed: string): string {
   const close = suggest(typed, allNames(config));
   const hint = close ? `Did you mean ${code(close)}?` : `There are: ${allNames(config).map(code).join(", ")}.`;
   return `There is no agent or squad called ${code(typed)}. ${hint}`;
+}
+
+/** The agent or squad for an API call, or a refusal. */
+export function chooseName(config: Config, typed: string | undefined): string {
+  if (typed === undefined) throw new UserError("There is no default agent. Name one with --agent.");
+  const name = resolveName(config, typed.trim().replace(/^@/, ""));
+  if (!name) throw new UserError(unknownName(config, typed));
+  return name;
 }
 
 /** Who runs for a name: the agent itself, or the squad's leader unless another stands in for it. */

@@ -37,9 +37,14 @@ export function personName(config: Config, name: string): string | undefined {
   return findKey(config.people, name) ?? Object.keys(config.people).find(isTheirs);
 }
 
-function accountsOf(config: Config, name: string): string[] {
+export function accountsOf(config: Config, name: string): string[] {
   const person = personName(config, name);
   return person ? idsOf(config, person) : [];
+}
+
+/** Each way that one person may be named, in lower case. */
+export function everyIdOf(config: Config, name: string): string[] {
+  return [name, personName(config, name) ?? name, ...accountsOf(config, name)].map((id) => id.toLowerCase());
 }
 
 function idsOf(config: Config, person: string): string[] {

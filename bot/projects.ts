@@ -61,3 +61,10 @@ export function namedProject(bot: Bot, name: string | undefined): ClaimedProject
   const project = name === undefined ? undefined : own(bot.config.current.projects, name);
   return project && name !== undefined ? { name, ...project } : undefined;
 }
+
+/** The configured default, or else the only project. */
+export function defaultProject(bot: Bot): ClaimedProject | undefined {
+  const { projects, default_project } = bot.config.current;
+  const names = Object.keys(projects);
+  return namedProject(bot, default_project ?? (names.length === 1 ? names[0] : undefined));
+}

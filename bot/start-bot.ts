@@ -3,11 +3,14 @@ import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
+import pRetry from "p-retry";
 import type { Config } from "../core/config/schema.ts";
 import { codeOf, UserError } from "../core/errors.ts";
 import type { Settings } from "../core/settings.ts";
 import { openDatabase } from "../queue/database.ts";
 import { createApp } from "./api/app.ts";
+import { syncSchedules } from "./autopilots/schedule.ts";
+import { autopilotWebhooks, checkWebhookSecrets } from "./autopilots/webhook.ts";
 import type { Bot } from "./bot.ts";
 import { reconsiderAllBudgets } from "./budgets/spent.ts";
 import { doChores } from "./chores.ts";
@@ -28,6 +31,7 @@ export async function startBot(options: BotOptions): Promise<{ url: string; stop
   let ready = false;
 
   const { app, runApi } = createApp(bot, settings.adminToken, () => ready);
+  app.route("/", autopilotWebhooks(bot, settings.env));
   const server = createServer(getRequestListener(app.fetch));
   const dropDaemons = acceptDaemons(bot, server, settings, runApi);
 
@@ -38,13 +42,14 @@ export async function startBot(options: BotOptions): Promise<{ url: string; stop
     server.closeAllConnections();
     dropDaemons();
     bot.connectors.stop();
-    await Promise.all([...background, bot.intake.stop(), bot.outbox.stop(), bot.skills.close()]);
+    await Promise.all([...background, bot.intake.stop(), bot.outbox.stop(), bot.timers.stop(), bot.skills.close()]);
     await bot.db.close();
   }
 
   try {
     // Connectors first: a reply that is recorded while its connector is missing would never be posted.
     await prepareFor(bot, config.current);
+    await applyAutopilots(bot, settings);
     await listen(server, settings);
   } catch (error) {
     await stop();
@@ -54,6 +59,9 @@ export async function startBot(options: BotOptions): Promise<{ url: string; stop
   config.onChange(() => {
     bot.db.signals.send([["work", ""]]);
     void reconsiderAllBudgets(bot);
+    pRetry(() => applyAutopilots(bot, settings), { signal: stopping.signal, unref: true }).catch((error) => {
+      if (!stopping.signal.aborted) log.error({ err: error }, "the autopilots keep their old schedules");
+    });
   });
   await reconsiderAllBudgets(bot);
 
@@ -80,6 +88,11 @@ async function prepareFor(bot: Bot, config: Config): Promise<void> {
     bot.config.directory,
   );
   await bot.connectors.apply(config.connectors);
+}
+
+function applyAutopilots(bot: Bot, { env }: Settings): Promise<void> {
+  checkWebhookSecrets(bot, env);
+  return syncSchedules(bot);
 }
 
 async function listen(server: Server, { host, port }: Settings): Promise<void> {

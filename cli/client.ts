@@ -2,8 +2,9 @@ import { type IncomingMessage, type RequestOptions, request } from "node:http";
 import { text } from "node:stream/consumers";
 import { codeOf, messageOf, UserError } from "../core/errors.ts";
 import { type ApiRoutes, RUN_SOCKET_VARIABLE, RUN_TOKEN_VARIABLE, type RunRoutes } from "../core/protocol/api.ts";
+import type { AutomationRoutes } from "../core/protocol/automation-api.ts";
 
-type Routes = ApiRoutes & RunRoutes;
+type Routes = ApiRoutes & AutomationRoutes & RunRoutes;
 export type Gives<Route extends keyof Routes> = Routes[Route]["gives"];
 
 interface Call<Route extends keyof Routes> {

@@ -1,3 +1,5 @@
+import { UserError } from "../core/errors.ts";
+
 export type PlatformErrorKind =
   /** The login is wrong or has lapsed. Nothing was done; it may work again once that is fixed. */
   | "auth"
@@ -24,4 +26,9 @@ export class PlatformError extends Error {
 /** Whether trying again cannot help. */
 export function isPermanent(error: unknown): error is PlatformError {
   return error instanceof PlatformError && (error.kind === "refused" || error.kind === "not_found");
+}
+
+/** Whether trying again cannot help, be it for the platform or for the configuration. */
+export function isFinalError(error: unknown): error is PlatformError | UserError {
+  return error instanceof UserError || isPermanent(error);
 }

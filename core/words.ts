@@ -16,7 +16,18 @@ export type AuthorKind = "person" | "agent" | "system";
 
 /** Why an agent was woken. */
 export type WakeCause =
-  "mention" | "reply" | "comment" | "assignment" | "report" | "barrier" | "unblocked" | "failure" | "rerun";
+  | "mention"
+  | "reply"
+  | "comment"
+  | "assignment"
+  | "report"
+  | "barrier"
+  | "unblocked"
+  | "failure"
+  | "rerun"
+  | "autopilot"
+  | "wakeup"
+  | "quick_create";
 
 export function isClosed(state: ThreadState): boolean {
   return state === "done" || state === "cancelled";

@@ -9,6 +9,11 @@ features:
   app_home:
     messages_tab_enabled: true
     messages_tab_read_only_enabled: false
+  shortcuts:
+    - name: Create an issue
+      type: message
+      callback_id: crewline_new
+      description: Have an agent turn this message into an issue
   slash_commands:
     - command: /crewline
       description: Ask an agent, in a new thread

@@ -8,6 +8,7 @@ import { createRunQueue } from "./jobs.ts";
 import { migrate } from "./migrate.ts";
 import { openSignals, type Signal, type Signals } from "./signals.ts";
 import { createSql, type Sql } from "./sql.ts";
+import { createTimerQueue } from "./timer-jobs.ts";
 
 const DEADLOCK = "40P01";
 
@@ -54,6 +55,7 @@ export async function openDatabase(
     await migrate(driver, schema);
     await boss.start();
     await createRunQueue(boss);
+    await createTimerQueue(boss);
     signals = await openSignals(driver.shared ? { boss, sql, channel: `${schema}_signals` } : undefined, log);
   } catch (error) {
     await close();

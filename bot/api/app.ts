@@ -6,15 +6,19 @@ import { UserError } from "../../core/errors.ts";
 import type { Bot } from "../bot.ts";
 import { bearerOf, isSameToken } from "../hosts/tokens.ts";
 import { activeRun } from "../runs/find.ts";
+import { autopilotRoutes } from "./autopilot-routes.ts";
 import type { ApiEnv } from "./caller.ts";
 import { commentRoutes } from "./comment-routes.ts";
 import { hostRoutes } from "./host-routes.ts";
+import { inboxRoutes } from "./inbox-routes.ts";
 import { issueRoutes } from "./issue-routes.ts";
 import { memoryRoutes } from "./memory-routes.ts";
 import { pullRoutes } from "./pull-routes.ts";
+import { quickCreateRoutes } from "./quick-create-routes.ts";
 import { runRoutes } from "./run-routes.ts";
 import { threadRoutes } from "./thread-routes.ts";
 import { usageRoutes } from "./usage-routes.ts";
+import { wakeupRoutes } from "./wakeup-routes.ts";
 
 /** Room for the largest attachment in base64. */
 const MAX_API_BODY_MIB = 40;
@@ -62,6 +66,10 @@ export function createApp(bot: Bot, adminToken: string, isReady: () => boolean):
     pullRoutes,
     usageRoutes,
     memoryRoutes,
+    autopilotRoutes,
+    wakeupRoutes,
+    quickCreateRoutes,
+    inboxRoutes,
   ])
     app.route("/api", routes);
 

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import type { z } from "zod";
+import { z } from "zod";
 import { OPERATOR } from "../../connectors/local/local-threads.ts";
 import { UserError } from "../../core/errors.ts";
 import { parseRef, type ThreadRef } from "../../core/refs.ts";
@@ -19,6 +19,12 @@ export async function bodyOf<Schema extends z.ZodType>(context: ApiContext, sche
     throw error instanceof SyntaxError ? new UserError("The request's body must be JSON.") : error;
   });
   return schema.parse(body);
+}
+
+const limitSchema = z.object({ limit: z.coerce.number().int().min(1).max(10_000).optional() });
+
+export function limitOf(context: ApiContext, byDefault: number): number {
+  return limitSchema.parse(context.req.query()).limit ?? byDefault;
 }
 
 /** A ref as the caller wrote it. Inside a run, none or `current` means the run's thread. */

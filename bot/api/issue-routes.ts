@@ -5,12 +5,12 @@ import { UserError } from "../../core/errors.ts";
 import type { ClaimedProject } from "../../core/protocol/claim.ts";
 import { isClosed, PRIORITIES, THREAD_STATES } from "../../core/words.ts";
 import { resolveAssignee } from "../issues/assignment.ts";
-import { createIssue } from "../issues/create.ts";
 import { issueSource, trackerOf } from "../issues/tracker.ts";
 import { assignIssue, updateIssue } from "../issues/update.ts";
 import { MAX_COMMENT_BYTES } from "../mirror/comments.ts";
 import { findThread, newThread, noSuchThread, type Thread } from "../mirror/threads.ts";
-import { namedProject, workingProject } from "../projects.ts";
+import { defaultProject, namedProject, workingProject } from "../projects.ts";
+import { createIssueFor } from "../quick-create/file.ts";
 import { assertMayWrite } from "../runs/credentials.ts";
 import { type ApiContext, type ApiEnv, actorOf, bodyOf, refOf } from "./caller.ts";
 import { changeableThread, homeThread, mayRead, usableThread } from "./reach.ts";
@@ -71,7 +71,12 @@ export const issueRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
     const parent = parentRef === undefined ? undefined : await usableThread(context, refOf(context, parentRef));
     const after = await Promise.all(given.after.map((ref) => usableThread(context, refOf(context, ref))));
     const project = await projectFor(context, parent ?? near, given.project);
-    const { ref } = await createIssue(bot, { ...given, assignee, parent, after, near, project }, actorOf(context));
+    const { ref } = await createIssueFor(
+      bot,
+      context.env.run,
+      { ...given, assignee, parent, after, near, project },
+      actorOf(context),
+    );
     const created = await findThread(bot.db.sql, ref);
     if (!created) throw noSuchThread(ref);
     return context.json(await threadView(bot, created), 201);
@@ -98,15 +103,15 @@ export const issueRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
   });
 
 /** A run stays in its thread's project. The operator names one, or gets the default or the only one. */
-async function projectFor(
+export async function projectFor(
   { env, var: { bot } }: ApiContext,
   near: Thread | undefined,
   typed?: string,
 ): Promise<ClaimedProject | undefined> {
   if (near && (env.run || typed === undefined)) return workingProject(bot, near);
-  const { projects, default_project } = bot.config.current;
+  const { projects } = bot.config.current;
   const names = Object.keys(projects);
-  if (typed === undefined) return namedProject(bot, default_project ?? (names.length === 1 ? names[0] : undefined));
+  if (typed === undefined) return defaultProject(bot);
   const project = namedProject(bot, findKey(projects, typed));
   if (!project) throw new UserError(`There is no project called ${typed}. There are: ${names.join(", ") || "none"}.`);
   return project;

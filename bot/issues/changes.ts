@@ -1,10 +1,12 @@
 import { isClosed } from "../../core/words.ts";
 import { reprioritize } from "../../queue/enqueue.ts";
 import type { Tx } from "../bot.ts";
+import { fileStateChange } from "../inbox/news.ts";
 import { findThread, lockThread, lockThreadIfAny, saveThread, type Thread } from "../mirror/threads.ts";
 import { resolveName } from "../names.ts";
 import { notice } from "../outbox/say.ts";
 import { continueRequest } from "../routing/requests.ts";
+import { closeWakeups } from "../wakeups/fire.ts";
 import { type Actor, startWhenReady } from "./assignment.ts";
 import { checkBarrier } from "./barriers.ts";
 import { describeIssue, wakeParent } from "./parent.ts";
@@ -25,6 +27,8 @@ export async function reactToChange(tx: Tx, before: Thread, after: Thread, actor
   }
   await startIfFreed(tx, thread, before.state === "backlog" ? "assignment" : "unblocked", actor);
   if (before.state !== thread.state) {
+    if (isClosed(thread.state)) await closeWakeups(tx, thread);
+    await fileStateChange(tx, thread, actor);
     await updateDependents(tx, thread, actor);
     if (thread.parent && isClosed(thread.state)) await checkBarrier(tx, thread.parent, actor);
   }

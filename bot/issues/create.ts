@@ -17,6 +17,8 @@ import { issueSource, trackerOf, writeToTracker } from "./tracker.ts";
 const MAX_DEPTH = 8;
 
 export interface IssueDraft {
+  /** A UUID that makes a second attempt find the issue of the first. */
+  key?: string;
   title: string;
   body: string;
   priority?: Priority;
@@ -38,7 +40,7 @@ export async function createIssue(bot: Bot, draft: IssueDraft, actorIn: (tx: Tx)
   if (parent) await assertFits(bot, parent, siblings, draft);
   const early = siblings.some((other) => stage && other.stage && other.stage < stage && !isClosed(other.state));
   const issue: NewIssue = {
-    key: randomUUID(),
+    key: draft.key ?? randomUUID(),
     title: bot.redactor.redact(draft.title),
     body: bot.redactor.redact(draft.body),
     state: early ? "backlog" : "todo",
@@ -90,7 +92,7 @@ async function open(bot: Bot, source: Source, issue: NewIssue, siblings: number)
           .slice(0, 80)
           .toLowerCase()}.${siblings + 1}`
       : "issue";
-    return { ...localThread(`local:${stem}-${issue.key.slice(0, 6)}`), labels: issue.labels };
+    return { ...localThread(`local:${stem}-${issue.key.slice(0, issue.parent ? 6 : 13)}`), labels: issue.labels };
   }
   const connector = bot.connectors.ready(source);
   const body = forPlatform({ config: bot.config.current }, connector, issue.body);

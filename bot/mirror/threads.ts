@@ -6,6 +6,7 @@ import { isClosed, type Priority, type ThreadKind, type ThreadState } from "../.
 import { lockQueueKey } from "../../queue/enqueue.ts";
 import { json, only, type Sql } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
+import { code } from "../names.ts";
 
 /** `migrations/` says what each column means. */
 export interface Thread {
@@ -64,6 +65,11 @@ export async function lockThread(tx: Tx, ref: ThreadRef): Promise<Thread> {
 
 export function noSuchThread(ref: ThreadRef): UserError {
   return new UserError(`There is no thread ${ref}. "crewline runs" shows the threads in use.`, { status: 404 });
+}
+
+/** A thread's ref in Markdown, as a link where it has one. */
+export function linkTo({ ref, url }: Pick<Thread, "ref" | "url">): string {
+  return url ? `[${ref}](${url})` : code(ref);
 }
 
 /** What the mirror holds of a thread that it has just met. */

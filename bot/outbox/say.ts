@@ -41,13 +41,23 @@ export async function notice(
 }
 
 /** Queues the posts that carry a comment of the mirror to its platform. */
-export async function publish(tx: Tx, comment: Comment, files: Post["files"] = []): Promise<void> {
+export function publish(tx: Tx, comment: Comment, files: Post["files"] = []): Promise<void> {
+  return queuePosts(tx, comment, postsOf(tx, comment, files));
+}
+
+/** None in a local thread. */
+export function postsOf(tx: Pick<Tx, "bot" | "config">, comment: Comment, files: Post["files"] = []): PostContent[] {
   const connector = tx.bot.connectors.find(comment.thread);
-  if (!connector) return;
+  if (!connector) return [];
   const byAgent = comment.author_kind === "agent";
   const body = comment.author_kind === "person" ? `**${comment.author_name}** wrote:\n\n${comment.body}` : comment.body;
   const parts = partsOf(connector, comment.thread, forPlatform(tx, connector, body), files);
-  const contents = parts.map((part) => ({ ...part, agent: byAgent ? agentLook(tx, comment.author_name) : undefined }));
+  return parts.map((part) => ({ ...part, agent: byAgent ? agentLook(tx, comment.author_name) : undefined }));
+}
+
+export async function queuePosts(tx: Tx, comment: Comment, contents: PostContent[]): Promise<void> {
+  if (contents.length === 0) return;
+  const byAgent = comment.author_kind === "agent";
   await tx.sql`
     insert into posts (thread, lane, kind, content, comment, reply_to, run)
     select ${comment.thread}, ${comment.thread}, ${byAgent ? "reply" : "notice"}, content, ${comment.id}, ${comment.reply_to}, ${comment.run}
@@ -64,7 +74,7 @@ export async function acknowledge(tx: Tx, thread: Thread, comment?: Comment): Pr
   tx.afterCommit(() => tx.bot.outbox.kick(lane));
 }
 
-export function agentLook(tx: Tx, name: string): Post["agent"] {
+export function agentLook(tx: Pick<Tx, "config">, name: string): Post["agent"] {
   return { name, avatar: own(tx.config.agents, name)?.avatar ?? "🤖" };
 }
 

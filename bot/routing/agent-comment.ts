@@ -2,6 +2,7 @@ import type { Post } from "../../connectors/connector.ts";
 import type { RoutedView } from "../../core/protocol/api.ts";
 import type { Delegator, Run, StoredWake } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
+import { fileMentions } from "../inbox/news.ts";
 import { type Comment, insertComment } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
 import { agentFor, own } from "../names.ts";
@@ -58,6 +59,7 @@ export async function commentAsAgent(
     reply_to: home ? acting.replyTo : null,
   });
   await publish(tx, comment, files);
+  await fileMentions(tx, thread, comment);
 
   const roster = run.squad ? (own(tx.config.squads, run.squad)?.members.map(({ name }) => name) ?? []) : [];
   const addressing = readAddressing(body, tx.config, { by: "agent", roster });

@@ -10,6 +10,7 @@ import { defaultAgentOf } from "../projects.ts";
 import { stopWork } from "../runs/cancel.ts";
 import { rerun } from "../runs/rerun.ts";
 import { STOP_ACTION } from "../runs/status.ts";
+import { waitingWakeups } from "../wakeups/records.ts";
 import type { Command } from "./addressing.ts";
 import { recordDecision } from "./dispatch.ts";
 import type { Speaker } from "./person-comment.ts";
@@ -58,10 +59,18 @@ export async function pressStop(tx: Tx, thread: Thread, action: string, speaker:
 }
 
 async function stop(tx: Tx, thread: Thread, speaker: Speaker, agent?: string): Promise<string> {
+  const wakeups = await countWakeups(tx, thread, agent);
+  const unset = wakeups ? `Cancelled ${wakeups}.` : "";
   const stopped = await stopWork(tx, thread, agent, `Stopped by ${speaker.name}.`);
-  if (stopped.length === 0) return "Nothing is running or waiting here.";
+  if (stopped.length === 0) return unset || "Nothing is running or waiting here.";
   const agents = [...new Set(stopped.map((run) => code(run.agent)))].join(", ");
-  return `Stopped ${stopped.length} ${stopped.length === 1 ? "run" : "runs"}: ${agents}.`;
+  return `Stopped ${stopped.length} ${stopped.length === 1 ? "run" : "runs"}: ${agents}. ${unset}`.trim();
+}
+
+/** In words, unless there are none. */
+async function countWakeups(tx: Tx, thread: Thread, agent?: string): Promise<string | undefined> {
+  const { length } = (await waitingWakeups(tx.sql, thread.ref)).filter((wakeup) => !agent || wakeup.agent === agent);
+  return length > 0 ? `${length} ${length === 1 ? "wakeup" : "wakeups"}` : undefined;
 }
 
 async function status(tx: Tx, thread: Thread, agent?: string): Promise<string> {
@@ -71,6 +80,8 @@ async function status(tx: Tx, thread: Thread, agent?: string): Promise<string> {
     order by position`;
   const capacity = await loadCapacity(tx.sql);
   const lines = runs.map((run) => `- ${code(run.agent)}: ${waitingReason(run, capacity, tx.config) ?? "Working."}`);
+  const wakeups = await countWakeups(tx, thread, agent);
+  if (wakeups) lines.push(`- ${wakeups} set for later.`);
   return [
     lines.length > 0 ? lines.join("\n") : "Nothing is running or waiting here.",
     ...(thread.assignee ? [`Assigned to ${code(thread.assignee)}.`] : []),
@@ -89,6 +100,6 @@ function help(tx: Tx, thread: Thread): string {
       ...Object.entries(tx.config.squads).map(([name, squad]) => line(name, `a squad led by ${code(squad.leader)}`)),
     ].join("\n"),
     "Commands: `status`, `stop` and `rerun` (each takes an optional name), `mute`, `unmute` and `help`. " +
-      "A comment that starts with `note:` wakes nobody.",
+      "A comment that starts with `note:` wakes nobody, and one that starts with `new:` becomes an issue.",
   ].join("\n\n");
 }

@@ -1,10 +1,12 @@
 import type { RoutedView } from "../../core/protocol/api.ts";
 import { only } from "../../queue/sql.ts";
 import type { Bot, Tx } from "../bot.ts";
+import { settleSeen } from "../inbox/news.ts";
 import type { Comment } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
 import { acknowledge } from "../outbox/say.ts";
 import { defaultAgentOf } from "../projects.ts";
+import { askForIssue, wordsForIssue } from "../quick-create/ask.ts";
 import { type Addressing, readAddressing } from "./addressing.ts";
 import { runCommand } from "./commands.ts";
 import { dispatch, wokeAnyone } from "./dispatch.ts";
@@ -36,6 +38,12 @@ export async function routePersonComment(
   addressing: Addressing = addressingOf(tx.bot, thread, comment.body),
 ): Promise<RoutedView> {
   if (addressing.command) return runCommand(tx, thread, addressing.command, comment, speaker);
+  await settleSeen(tx, comment);
+  const words = wordsForIssue(comment.body, thread);
+  if (words !== undefined) {
+    const name = addressing.names[0] ?? defaultAgentOf(tx.bot, thread);
+    return askForIssue(tx, thread, comment, { speaker, words, name });
+  }
   const routed = await dispatchComment(tx, thread, comment, speaker, await routeOf(tx, thread, comment, addressing));
   if (!addressing.note) await releaseHeld(tx, thread);
   return routed;

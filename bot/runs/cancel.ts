@@ -33,6 +33,9 @@ export async function cancelRuns(
   reason: string,
 ): Promise<Run[]> {
   await tx.sql`
+    with unset as (
+      update wakeups set state = 'cancelled' where thread = ${thread} and agent = coalesce(${agent}, agent) and state = 'waiting'
+    )
     update wakes set state = 'dropped'
     where thread = ${thread} and agent = coalesce(${agent}, agent) and state in ('held', 'joined')`;
   const runs = await tx.sql<Run>`
@@ -41,7 +44,7 @@ export async function cancelRuns(
   return dropRuns(tx, runs, reason);
 }
 
-/** Stops a thread's work, or one agent's there, with all that it has set off: hand-offs, sub-issues and held wakes. */
+/** Stops a thread's work, or one agent's there, with all that it has set off: hand-offs, sub-issues, held wakes and wakeups. */
 export async function stopWork(tx: Tx, thread: Thread, agent: string | undefined, reason: string): Promise<Run[]> {
   const runs = await tx.sql<Run>`
     with recursive tree as (
@@ -51,6 +54,12 @@ export async function stopWork(tx: Tx, thread: Thread, agent: string | undefined
       select id from runs where thread in (select ref from tree) and agent = coalesce(${agent}, agent)
       union select wakes.run from started join wakes on wakes.by_run = started.id
         where wakes.run is not null and wakes.cause not in ('report', 'failure', 'barrier')
+    ), unset as (
+      update wakeups set state = 'cancelled' where state = 'waiting' and (
+        (thread in (select ref from tree) and agent = coalesce(${agent}, agent)) or by_run in (select id from started))
+    ), unasked as (
+      update quick_creates set state = 'cancelled'
+      where state = 'waiting' and thread = ${thread.ref} and agent = coalesce(${agent}, agent)
     ), dropped as (
       update wakes set state = 'dropped'
       where state in ('held', 'joined') and (

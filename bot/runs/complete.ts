@@ -1,3 +1,4 @@
+import type { WakeCause } from "../../core/words.ts";
 import type { Run } from "../../queue/rows.ts";
 import { json, only } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
@@ -8,6 +9,9 @@ import { actingAs, commentAsAgent } from "../routing/agent-comment.ts";
 import { reportToLeaders } from "../squads/reports.ts";
 import { endRun, passOn } from "./end.ts";
 import { closeStatus, tellOutcome } from "./status.ts";
+
+/** Nobody waits for an answer to these. */
+const UNASKED: WakeCause[] = ["report", "autopilot", "wakeup", "quick_create"];
 
 /** Ends a run that succeeded: posts its final text as the reply, and tells whoever waits for it. */
 export async function completeRun(tx: Tx, claimed: Run, finalText: string): Promise<void> {
@@ -27,7 +31,9 @@ export async function completeRun(tx: Tx, claimed: Run, finalText: string): Prom
       select max(id) as latest, max(id) filter (where btrim(body, E' \n\r\t') = ${text}) as same
       from comments where run = ${run.id} and thread = ${thread.ref} and author_kind = 'agent'`,
   );
-  const noAction = run.activity?.outcome === "no_action" || (run.squad !== null && /^\W*no_action\W*$/i.test(text));
+  const nothingAsked = delivered.every(({ cause }) => UNASKED.includes(cause));
+  const noAction =
+    run.activity?.outcome === "no_action" || ((run.squad !== null || nothingAsked) && /^\W*no_action\W*$/i.test(text));
   const posts = text !== "" && !noAction && said.same === null;
   const reply = posts ? (await commentAsAgent(tx, thread, acting, text, { final: true })).comment.id : said.same;
   const silent = reply === null && said.latest === null;
@@ -38,7 +44,6 @@ export async function completeRun(tx: Tx, claimed: Run, finalText: string): Prom
   }
   const noAnswer = `${code(run.agent)} ended with no ${silent ? "answer" : "further word"}.`;
   const delegated = acting.delegators.length > 0;
-  const nothingAsked = delivered.every(({ cause }) => cause === "report");
   if (silent && !noAction && !delegated && !nothingAsked)
     await tellOutcome(tx, ended, "Ended with no answer", noAnswer);
   else await closeStatus(tx, run, silent ? "Ended with no answer" : "Done");

@@ -5,6 +5,7 @@ import type { Tx } from "../bot.ts";
 import { checkBarriersHeldBy } from "../issues/barriers.ts";
 import { lockThread, type Thread } from "../mirror/threads.ts";
 import { placementFor } from "../routing/wake.ts";
+import { followUpRequests } from "../timers/follow-ups.ts";
 
 export interface Ended extends Settled {
   thread: Thread;
@@ -23,6 +24,7 @@ export async function endRun(
   const { agent, thread } = settled.run;
   tx.afterCommit(() => tx.bot.log.info({ run: run.id, thread, agent, error }, `run ${state}`));
   await checkBarriersHeldBy(tx, settled.run);
+  await followUpRequests(tx, [...settled.delivered, ...settled.undelivered]);
   return { ...settled, thread: await lockThread(tx, thread) };
 }
 

@@ -3,6 +3,7 @@ import type { Run } from "../../queue/rows.ts";
 import { json } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
 import { accountOf, waitingForQuota } from "../hosts/capacity.ts";
+import { tellFinalFailure } from "../inbox/news.ts";
 import { reportFailureToParent } from "../issues/parent.ts";
 import { code, own } from "../names.ts";
 import { notice } from "../outbox/say.ts";
@@ -55,7 +56,7 @@ export async function giveUp(tx: Tx, ended: Ended, what: string): Promise<void> 
     await tx.sql`update runs set activity = ${json({ outcome: "failed", reason: run.error })} where id = ${run.id}`;
   if (await handToFallback(tx, ended, delivered, what)) return;
   const text = `${code(run.agent)} ${what}`;
-  const told = await notice(tx, thread, text, { replyTo: delivered.at(-1)?.comment, run: run.id });
+  const told = await tellFinalFailure(tx, ended, text);
   await reportToLeaders(tx, thread, { run, wakes: delivered, failed: true }, async () => told.id);
   await reportFailureToParent(tx, ended, text);
 }

@@ -1,9 +1,12 @@
 import type { CommandGroup } from "../program.ts";
 import { AGENT_COMMAND_GROUPS } from "./agent-list.ts";
+import { autopilotCommands } from "./autopilots.ts";
 import { checkCommand } from "./check.ts";
 import { hostCommands } from "./hosts.ts";
+import { inboxCommands } from "./inbox.ts";
 import { mcpCommands } from "./mcp.ts";
 import { memoryCommands } from "./memory.ts";
+import { quickCreateCommand } from "./quick-create.ts";
 import { serveCommands } from "./serve.ts";
 import { talkCommands } from "./talk.ts";
 import { usageCommands } from "./usage.ts";
@@ -15,6 +18,9 @@ import { usageCommands } from "./usage.ts";
 export const COMMAND_GROUPS: CommandGroup[] = [
   serveCommands,
   talkCommands,
+  quickCreateCommand,
+  inboxCommands,
+  autopilotCommands,
   ...AGENT_COMMAND_GROUPS,
   checkCommand,
   hostCommands,

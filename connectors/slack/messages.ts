@@ -32,7 +32,10 @@ export const messageSchema = z.object({
   reply_count: z.number().catch(0),
   latest_reply: text,
   metadata: z
-    .object({ event_type: z.literal(METADATA_TYPE), event_payload: z.object({ key: text, asked_by: text }) })
+    .object({
+      event_type: z.literal(METADATA_TYPE),
+      event_payload: z.object({ key: text, asked_by: text, about: text }),
+    })
     .optional()
     .catch(undefined),
 });
@@ -89,12 +92,17 @@ export function eventBase(
 
 export function toComment(self: Self, message: Message): PlatformComment {
   const own = isOwn(self, message);
-  const { key, asked_by: askedBy } = message.metadata?.event_payload ?? {};
+  const { key, asked_by: askedBy, about } = message.metadata?.event_payload ?? {};
   const base = { id: message.ts, createdAt: isoTime(message.ts) };
   if (own && askedBy) {
     // The bot's post for a slash command stands for the person's words, wherever it is read.
     const words = mrkdwnToMarkdown(message.text.replace(askedPrefix(askedBy), ""), self);
-    return { ...base, author: { id: `slack:${askedBy}`, name: askedBy }, body: `${BOT_MENTION} ${words}` };
+    return {
+      ...base,
+      author: { id: `slack:${askedBy}`, name: askedBy },
+      replyTo: about,
+      body: `${BOT_MENTION} ${words}`,
+    };
   }
   const files = [...message.files, ...message.attachments.flatMap((attachment) => attachment.files)];
   return {

@@ -4,6 +4,7 @@ import type { ConnectorEvent } from "../events.ts";
 import { sdkLogger } from "./api.ts";
 import type { Self, Slack } from "./login.ts";
 import { commentEvent, editEvent, eventBase, isOwn, isSpoken, messageSchema, startsThread } from "./messages.ts";
+import { runShortcut } from "./shortcut.ts";
 import { runSlashCommand } from "./slash-command.ts";
 
 /** Resolves once what Slack pushed is stored, with what to acknowledge it with. Rejects if it must be sent again. */
@@ -23,6 +24,7 @@ export function createReceiver(slack: Slack): Receive {
 
   app.event(/^(message|app_mention)$/, ({ event }) => emit(messageEvent(self, event)));
   app.action(/^crewline_/, ({ body }) => emit(clickEvent(self, body)));
+  app.shortcut({ type: "message_action", callback_id: "crewline_new" }, ({ body }) => runShortcut(slack, body));
   // The app has one command, under whatever name its manifest gives.
   app.command(/./, async ({ command, ack }) => ack(await runSlashCommand(slack, command)));
 

@@ -15,26 +15,40 @@ export async function runSlashCommand(
   slack: Slack,
   { channel_id: channel, user_id: userId, command, text }: SlashCommand,
 ): Promise<{ response_type: "ephemeral"; text: string } | undefined> {
-  const { self, context } = slack;
   // The bot may be allowed to ping a whole channel where the person is not.
   const words = (text?.trim() || "help").replace(/<![^<>]*>/g, escapeMrkdwn);
-  const shown = {
-    text: askedPrefix(userId) + words,
-    metadata: { event_type: METADATA_TYPE, event_payload: { asked_by: userId } },
-  };
-  let ts: string;
   try {
-    ts = await postMessage(slack, { channel, ...shown });
+    await speakFor(slack, userId, words.replace(/^new(?!\S)(?!\s*:)/i, "new:"), { channel });
+    return undefined;
   } catch (error) {
-    return { response_type: "ephemeral", text: `${explain(error, self.userId)}\n\nYou sent: ${command} ${words}` };
+    return {
+      response_type: "ephemeral",
+      text: `${explain(error, slack.self.userId)}\n\nYou sent: ${command} ${words}`,
+    };
   }
-  await context
-    .emit(commentEvent(self, channel, messageSchema.parse({ ...shown, ts, user: self.userId })))
-    .catch((error: unknown) => context.log.warn({ err: error }, "could not store a command; the next sweep finds it"));
-  return undefined;
 }
 
-function explain(error: unknown, botUserId: string): string {
+/** Posts a message that counts as this person's mention. `about` is the message that it points at. */
+export async function speakFor(
+  slack: Slack,
+  userId: string,
+  words: string,
+  place: { channel: string; thread_ts?: string },
+  about?: string,
+): Promise<void> {
+  const { self, context } = slack;
+  const message = {
+    ...place,
+    text: askedPrefix(userId) + words,
+    metadata: { event_type: METADATA_TYPE, event_payload: { asked_by: userId, about } },
+  };
+  const ts = await postMessage(slack, message);
+  await context
+    .emit(commentEvent(self, place.channel, messageSchema.parse({ ...message, ts, user: self.userId })))
+    .catch((error: unknown) => context.log.warn({ err: error }, "could not store a command; the next sweep finds it"));
+}
+
+export function explain(error: unknown, botUserId: string): string {
   if (/^(not_in_channel|channel_not_found)$/.test(slackCode(error) ?? ""))
     return `I am not in this conversation. Add me with /invite <@${botUserId}>, or send me a direct message.`;
   if (error instanceof PlatformError && error.kind === "unavailable")

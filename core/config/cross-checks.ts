@@ -7,7 +7,7 @@ import { checkBudgets } from "./budgets.ts";
 import { hint, type KeyPath, type Problem } from "./problem.ts";
 import type { Config } from "./schema.ts";
 
-export const SECTIONS = ["agents", "squads", "people", "projects", "mcp"] as const;
+export const SECTIONS = ["agents", "squads", "people", "projects", "mcp", "autopilots"] as const;
 type Section = (typeof SECTIONS)[number];
 
 /** A configuration in which an entry of the wrong shape is left with only its name. */
@@ -22,7 +22,7 @@ interface Checker {
   resolve(path: KeyPath, name: string, ...sections: Section[]): string;
 }
 
-const RESERVED_NAMES: string[] = [...THREAD_COMMANDS, "note", "all"];
+const RESERVED_NAMES: string[] = [...THREAD_COMMANDS, "note", "new", "all"];
 const RESERVED_VARIABLES = ["HOME", "PATH", "USER", "SHELL", "TERM", "TMPDIR", ...PROVIDER_HOME_VARIABLES];
 const MAX_DESCRIPTION = 255;
 
@@ -42,6 +42,7 @@ export function crossCheck(config: Draft): Problem[] {
     report(["agents", cycle[0] ?? "", "fallback"], `goes in a circle (${cycle.join(" → ")}). Remove one fallback`);
   checkSquads(config, checker);
   checkProjects(config, checker);
+  checkAutopilots(config, checker);
   problems.push(...checkBudgets(config.agents, config.budgets));
   return problems;
 }
@@ -162,5 +163,17 @@ function checkProjects(config: Draft, checker: Checker): void {
       if (owner !== name)
         checker.report([...path, "sources", index], `claims ${source}, as project ${owner} does. Keep it in one`);
     }
+  }
+}
+
+function checkAutopilots(config: Draft, checker: Checker): void {
+  const { resolve } = checker;
+  checkNames(config, ["autopilots"], [], checker);
+  for (const [name, autopilot] of Object.entries(config.autopilots)) {
+    if (!autopilot) continue;
+    const path = ["autopilots", name];
+    autopilot.agent = resolve([...path, "agent"], autopilot.agent, "agents", "squads");
+    autopilot.project &&= resolve([...path, "project"], autopilot.project, "projects");
+    autopilot.owner &&= resolve([...path, "owner"], autopilot.owner, "people");
   }
 }

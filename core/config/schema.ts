@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentSchema } from "./agent.ts";
+import { autopilotSchema } from "./autopilot.ts";
 import { budgetsSchema } from "./budgets.ts";
 import { discordSchema } from "./discord.ts";
 import { githubSchema } from "./github.ts";
@@ -62,6 +63,7 @@ export const configSchema = z.strictObject({
     })
     .default({}),
   budgets: budgetsSchema.default({}),
+  autopilots: z.record(nameSchema, autopilotSchema).default({}),
   limits: limitsSchema.prefault({}),
 });
 

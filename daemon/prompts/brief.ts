@@ -25,6 +25,7 @@ const THREAD_COMMANDS = [
   "`crewline comment [--thread REF] [--attach FILE] TEXT`: post before your turn ends, in a related thread, or with a file; `-` reads stdin",
   "`crewline issue list [--state S] [--label L] [--search TEXT]`",
   "`crewline memory add TEXT`: keep a short, lasting fact for your later runs in this project; also `memory search WORDS` and `memory delete ID`",
+  "`crewline wakeup add (--in 30m | --at TIME | --on checks_finished|pr_merged|issue_closed [--of REF]) NOTE`: be woken once, later, with your note. Use it and end your turn, instead of sleeping or polling. Also `wakeup list` and `wakeup cancel ID`",
   "`crewline whoami`: this run and its thread",
 ];
 

@@ -32,6 +32,11 @@ const CAUSES: Record<WakeCause, string> = {
   unblocked: "What blocked this issue is done. Start on it.",
   failure: "Work that was delegated has failed. Decide what happens next.",
   rerun: "You were asked to do this again, from the start.",
+  autopilot:
+    "An autopilot has fired: do what the description says. Your reply is its report. If there is nothing to report, reply with only `no_action`, and nothing is posted.",
+  wakeup: "A wakeup has fired. Do what its note says. If there is nothing to say, reply with only `no_action`.",
+  quick_create:
+    "Turn what is said below into exactly one issue, and do not start on the work. Run `crewline issue create --title T --body B` once, with a clear title and every detail given; add `--priority`, `--label` or `--assign` only if asked. The link is posted for you, so then reply with only `no_action`.",
 };
 
 const CONTEXT_LOST =
