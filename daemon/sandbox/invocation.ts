@@ -1,8 +1,6 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { SandboxConfig } from "../../core/config/sandbox.ts";
 import { RunFailure } from "../providers/provider.ts";
-import { linkInside, removeInside, statInside, writeInside } from "../workdirs/safe-files.ts";
 import { findBubblewrap, ISOLATION } from "./bubblewrap.ts";
 import { mountArguments, type View } from "./mounts.ts";
 import { expandHome, realPathOf } from "./paths.ts";
@@ -17,8 +15,6 @@ export interface SandboxSpec {
   env: Record<string, string> & { HOME: string; TMPDIR: string };
   /** The command as configured. Files that it names are made readable; those in a launch's arguments are not. */
   command?: string[];
-  /** Relative to the user's home, and shared at that path in the private one. */
-  loginFiles?: string[];
 }
 
 /** How to start a command so that it ends up in its sandbox. */
@@ -37,14 +33,11 @@ export async function invocationOf(
 ): Promise<Invocation> {
   const { config, host, cwd } = spec;
   const path = env.PATH ?? host.path;
-  const logins = presentLogins(spec);
   const program = findProgram(name, path, cwd);
 
   if (typeof config === "object" && "wrapper" in config) {
     const [wrapper = "", ...wrapperArgs] = config.wrapper;
     const view = viewFor(spec, program, path);
-    for (const file of logins) linkInside(spec.env.HOME, file, join(host.home, file));
-    view.write.push(...logins.map((file) => join(host.home, file)));
     return {
       file: findProgram(wrapper, host.path, "/") ?? missing(`The sandbox wrapper \`${wrapper}\``),
       // The wrapper runs outside, so it must not take its own settings from a home that the agent writes.
@@ -55,7 +48,6 @@ export async function invocationOf(
 
   if (!program) missing(`\`${name}\``);
   if (config === false) {
-    for (const file of logins) linkInside(spec.env.HOME, file, join(host.home, file));
     return { file: program, args, env };
   }
 
@@ -67,7 +59,6 @@ export async function invocationOf(
     hiddenArguments: [
       ...ISOLATION,
       ...mountArguments(viewFor(spec, program, path), host.emptyFile),
-      ...logins.flatMap((file) => shareLogin(spec, file)),
       ...["--chdir", cwd],
       ...Object.entries(env).flatMap(([variable, value]) => ["--setenv", variable, value]),
     ],
@@ -91,21 +82,6 @@ function viewFor({ view, config, host, command = [] }: SandboxSpec, program: str
     ...argumentPaths(command.slice(1), search),
   ];
   return { ...view, read, write };
-}
-
-function presentLogins({ host, env, loginFiles = [] }: SandboxSpec): string[] {
-  const present = loginFiles.filter((file) => existsSync(join(host.home, file)));
-  // After the user logs out, an earlier launch's mount point would pass for a broken login.
-  for (const file of loginFiles) {
-    if (!present.includes(file) && statInside(env.HOME, file)?.size === 0n) removeInside(env.HOME, file);
-  }
-  return present;
-}
-
-function shareLogin({ host, env }: SandboxSpec, file: string): string[] {
-  // Bubblewrap would follow a link at the mount point, so a plain file is put there first.
-  if (!statInside(env.HOME, file)?.isFile()) writeInside(env.HOME, file, "", { mode: 0o600 });
-  return ["--bind", join(host.home, file), join(env.HOME, file)];
 }
 
 function existing(path: string): string {

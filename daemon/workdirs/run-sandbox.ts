@@ -23,7 +23,6 @@ export interface SandboxRequest {
   local?: LocalDirectory;
   cwd?: string;
   env: Record<string, string>;
-  loginFiles?: string[];
   read?: string[];
 }
 
@@ -76,7 +75,6 @@ export function sandboxFor(host: WorkHost, request: SandboxRequest): Sandbox {
     cwd: request.cwd ?? environment.workdir,
     env: { PATH: path, ...host.view.env, ...request.env, HOME: environment.home, TMPDIR: environment.tmp },
     command: agent.command,
-    loginFiles: request.loginFiles,
   });
 }
 

@@ -125,19 +125,6 @@ describe.skipIf(!hasBubblewrap)("in bubblewrap", () => {
 describe.each([true, false])("with sandbox: %s", (config) => {
   const it = test.skipIf(config && !hasBubblewrap);
 
-  it("login files are shared, whatever was planted in their place, and the user's settings are not", async () => {
-    const { root, workdirs } = await startHost({ "user/.cli/auth.json": "old", "user/.cli/settings": "" });
-    const environment = workdirs.acquire();
-    const outside = scratchFolder();
-    symlinkSync(outside, join(environment.home, ".cli"));
-    const loginFiles = [".cli/auth.json", ".cli/missing"];
-    const { launch } = workdirs.sandbox({ environment, agent: { sandbox: config }, env: {}, loginFiles });
-    const script = "cd ~/.cli; ls; cat auth.json; printf new > auth.json";
-    expect((await runCommand(launch, ["sh", "-c", script], { signal })).stdout).toBe("auth.json\nold");
-    expect(readFileSync(join(root, "user/.cli/auth.json"), "utf8")).toBe("new");
-    expect(readdirSync(outside)).toEqual([]);
-  });
-
   it("output that is read only after the exit is all there", async () => {
     const { sandbox } = await (await startHost()).begin({ agent: { sandbox: config } });
     const child = await sandbox.launch(["sh", "-c", "echo out; echo err >&2; exit 3"]);
