@@ -127,7 +127,9 @@ export function platformEndToEnd<Platform extends LoopbackPlatform>(
       expect(answers(thread)).toEqual(["answer1.", "answer2.", "answer3."]);
       expect(await states(thread)).toEqual(["completed", "completed", "completed"]);
       expect(missed.map(answers)).toEqual(missed.map((_, index) => [`answer${index + 1}.`]));
-      expect((await workspace.runs()).filter((run) => missed.includes(run.thread))).toHaveLength(50);
+      // On a busy machine a claim can lapse before its host starts it, and is then queued again as a new run.
+      const started = (await workspace.runs()).filter((run) => run.startedAt && missed.includes(run.thread));
+      expect(started).toHaveLength(50);
     }, 240_000);
 
     testsAfterRestart?.(product);
