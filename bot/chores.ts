@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../core/errors.ts";
 import { releaseDeferred } from "../queue/enqueue.ts";
 import type { Bot } from "./bot.ts";
+import { expireApprovals } from "./control/approvals.ts";
 import { sweepHosts } from "./hosts/liveness.ts";
 import { pruneIntake } from "./intake/intake-lanes.ts";
 import { reviewRuns } from "./runs/review.ts";
@@ -16,6 +17,7 @@ const CHORES: Record<string, { everyMs: number; run(bot: Bot): Promise<unknown> 
   "look for silent hosts": { everyMs: SECOND, run: sweepHosts },
   "release deferred runs": { everyMs: SECOND, run: (bot) => releaseDeferred(bot.db) },
   "review unfinished runs": { everyMs: SECOND / 2, run: reviewRuns },
+  "deny unanswered approvals": { everyMs: SECOND, run: expireApprovals },
   "forget old events": { everyMs: 3600 * SECOND, run: pruneIntake },
 };
 

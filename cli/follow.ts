@@ -53,7 +53,7 @@ export function createProgress(): (unfinished: RunView[]) => string[] {
   const told = new Map<string, string>();
   return (unfinished) =>
     unfinished.flatMap(({ id, agent, state, waiting }) => {
-      const status = state === "running" ? "Working." : oneLine(waiting);
+      const status = state === "running" && !waiting ? "Working." : oneLine(waiting);
       if (!status || told.get(id) === status) return [];
       told.set(id, status);
       return `${agent} (run ${shortId(id)}): ${status}`;

@@ -23,6 +23,20 @@ export const PROVIDERS_WITHOUT_MCP: readonly ProviderName[] = ["command", "antig
 /** Providers that cannot be given a thinking level. Cursor has it in the model's name. */
 export const PROVIDERS_WITHOUT_THINKING: readonly ProviderName[] = ["command", "cursor"];
 
+/** Providers that can take a comment in the middle of a turn. */
+export const PROVIDERS_THAT_STEER: readonly ProviderName[] = ["claude", "codex", "pi"];
+
+/** Providers that can be made to ask before they use a tool. */
+export const PROVIDERS_THAT_ASK: readonly ProviderName[] = [
+  "claude",
+  "codex",
+  "copilot",
+  "gemini",
+  "opencode",
+  "qwen",
+  "acp",
+];
+
 /** Variables that move a provider's home. Crewline keeps that in the environment, so an agent's `env` may not. */
 export const PROVIDER_HOME_VARIABLES: readonly string[] = [
   "CLAUDE_CONFIG_DIR",

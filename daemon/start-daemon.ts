@@ -6,6 +6,7 @@ import writeFileAtomic from "write-file-atomic";
 import { UserError } from "../core/errors.ts";
 import { tryLockFile } from "../core/lock.ts";
 import type { Logger } from "../core/log.ts";
+import { PROVIDERS_THAT_STEER } from "../core/providers.ts";
 import type { Redactor } from "../core/redaction.ts";
 import type { Settings } from "../core/settings.ts";
 import { readHostSettings, workspacesOf } from "./host/host-settings.ts";
@@ -85,6 +86,7 @@ export async function startDaemon(options: DaemonOptions): Promise<RunningDaemon
     let providers = await findInstalledProviders(settings.env.PATH);
     const describeHost = (): HostState => ({
       ...identity,
+      steers: [...PROVIDERS_THAT_STEER],
       providers,
       full: findShortage(host, directory),
     });

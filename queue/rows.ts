@@ -30,6 +30,7 @@ export interface Run {
   cost_usd: number | null;
   tool_calls: number;
   error: string | null;
+  waiting: string | null;
   taken_over_by: string | null;
   created_at: Date;
   started_at: Date | null;
@@ -57,7 +58,7 @@ export interface Wake {
 
 export interface StoredWake extends Wake {
   id: number;
-  state: "owed" | "delivered" | "done" | "dropped" | "held" | "joined";
+  state: "owed" | "delivered" | "done" | "dropped" | "held" | "joined" | "asked";
   joins: number | null;
   run: string | null;
 }

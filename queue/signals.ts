@@ -10,6 +10,8 @@ export interface SignalEvents {
   work: [agent: string];
   /** This active run was ended by the bot, and its host should kill it. */
   cancel: [run: string];
+  /** This active run has a steer, or the answer to an approval. */
+  attend: [run: string];
   /** This host's token was revoked. */
   revoked: [hostName: string];
   /** This thread's comments or runs changed. */

@@ -74,8 +74,9 @@ export function quotaReset(agent: AgentConfig, hosts: KnownHost[]): Date | undef
   return resets.length > 0 && !resets.some(Number.isNaN) ? new Date(Math.min(...resets)) : undefined;
 }
 
-/** Why a run has not started. Nothing for one that has. */
+/** Why a run has not started, or which person it waits for. */
 export function waitingReason(run: Run, { hosts, active }: Capacity, config: Config): string | undefined {
+  if (run.waiting) return run.waiting;
   if (run.state === "waiting_local_directory") return "Waiting for another run to leave the project's directory.";
   if (run.state === "deferred") return run.defer_reason ?? undefined;
   const agent = own(config.agents, run.agent);

@@ -102,14 +102,17 @@ export function serveDaemon(bot: Bot, socket: WebSocket, options: SessionOptions
   function onCancel(run: string): void {
     if (held.delete(run)) peer.call("cancel", { run }).catch(() => {});
   }
+  function onAttend(run: string): void {
+    if (held.has(run)) peer.call("attend", { run }).catch(() => {});
+  }
   function onRevoked(name: string): void {
     if (name === options.own?.hostName) checkToken().catch(() => {});
   }
 
-  events.on("work", onWork).on("cancel", onCancel).on("revoked", onRevoked);
+  events.on("work", onWork).on("cancel", onCancel).on("attend", onAttend).on("revoked", onRevoked);
   socket.on("error", (error) => bot.log.debug({ err: error }, "a daemon's connection failed"));
   socket.on("close", () => {
     clearTimeout(silence);
-    events.off("work", onWork).off("cancel", onCancel).off("revoked", onRevoked);
+    events.off("work", onWork).off("cancel", onCancel).off("attend", onAttend).off("revoked", onRevoked);
   });
 }

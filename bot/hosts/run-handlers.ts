@@ -5,6 +5,8 @@ import type { Handlers } from "../../core/protocol/peer.ts";
 import { json } from "../../queue/sql.ts";
 import type { RunApi } from "../api/app.ts";
 import { type Bot, inTransaction } from "../bot.ts";
+import { approvalAnswers, requestApproval } from "../control/approvals.ts";
+import { steersOf, trackSteers } from "../control/steering.ts";
 import { completeRun } from "../runs/complete.ts";
 import { lendCredential } from "../runs/credentials.ts";
 import { failRun } from "../runs/fail.ts";
@@ -36,7 +38,11 @@ export function runHandlers(
   }
 
   return {
-    "run.update": (update) => inOrder(update.run, () => recordUpdate(bot, host().id, update)),
+    "run.update": (update) =>
+      inOrder(update.run, async () => {
+        await recordUpdate(bot, host().id, update);
+        await trackSteers(bot, host(), update);
+      }),
     "run.events": ({ run, from, events }) => inOrder(run, () => recordEvents(bot, host().id, run, from, events)),
     "run.finish": ({ run: id, outcome }) =>
       inOrder(id, async () => {
@@ -45,10 +51,19 @@ export function runHandlers(
         if (!run || run.ended_at || run.host !== host().id) return;
         await inTransaction(bot, (tx) =>
           outcome.state === "completed"
-            ? completeRun(tx, run, outcome.text)
+            ? completeRun(tx, run, outcome.text, outcome.question)
             : failRun(tx, run, outcome.failure, outcome.resumed),
         );
       }),
+    "run.approval": ({ run: id, ...request }) =>
+      inOrder(id, async () => {
+        const run = await activeRun(sql, id, host().id);
+        await inTransaction(bot, (tx) => requestApproval(tx, run, request));
+      }),
+    async "run.attend"({ run }) {
+      await activeRun(sql, run, host().id);
+      return { steers: await steersOf(sql, run), answers: await approvalAnswers(sql, run) };
+    },
     "run.pushed": ({ run, repo, branch }) =>
       inOrder(
         run,

@@ -4,7 +4,7 @@ import { reactToChange } from "../issues/changes.ts";
 import { storeHistory } from "../mirror/backfill.ts";
 import { mirrorSnapshot } from "../mirror/snapshots.ts";
 import { newThread, type Thread } from "../mirror/threads.ts";
-import { pressStop } from "../routing/commands.ts";
+import { pressButton } from "../routing/commands.ts";
 import { applyComment, applyDeletion, applyEdit } from "../routing/platform-comment.ts";
 import { refuseOutsider } from "../routing/refusal.ts";
 import { cancelRuns } from "../runs/cancel.ts";
@@ -33,7 +33,9 @@ export async function applyEvent(tx: Tx, stored: Thread | undefined, prepared: P
     case "unassigned":
       return actor && applyPlatformAssignment(tx, thread, event, actor);
     case "action":
-      return actor && (actor.trusted ? pressStop(tx, thread, event.action, actor) : refuseOutsider(tx, thread, actor));
+      return (
+        actor && (actor.trusted ? pressButton(tx, thread, event.action, actor) : refuseOutsider(tx, thread, actor))
+      );
     case "thread_deleted":
       await cancelRuns(tx, { thread: thread.ref, pendingOnly: true }, "Its thread was deleted.");
       return;

@@ -17,12 +17,18 @@ const PREVIEW_LENGTH = 1500;
 /** What the outbox stores of a post. */
 export type PostContent = Pick<Post, "text" | "agent" | "buttons" | "files">;
 
+interface NoticeOptions extends Pick<Post, "buttons"> {
+  replyTo?: number | null;
+  run?: string;
+  key?: string;
+}
+
 /** Says something in Crewline's own voice. A notice with a `key` is said once in its thread. */
 export async function notice(
   tx: Tx,
   thread: Pick<Thread, "ref">,
   text: string,
-  { replyTo, run, key }: { replyTo?: number | null; run?: string; key?: string } = {},
+  { replyTo, run, key, buttons }: NoticeOptions = {},
 ): Promise<Comment> {
   const said = key && (await findByKey(tx.sql, thread.ref, key));
   if (said) return said;
@@ -36,7 +42,10 @@ export async function notice(
     run,
     key,
   });
-  await publish(tx, comment);
+  const posts = postsOf(tx, comment).map((post, index, all) =>
+    index === all.length - 1 ? { ...post, buttons } : post,
+  );
+  await queuePosts(tx, comment, posts);
   return comment;
 }
 

@@ -1,6 +1,7 @@
 import type { RoutedView } from "../../core/protocol/api.ts";
 import type { Run } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
+import { applyVerdict, readVerdict } from "../control/verdicts.ts";
 import { loadCapacity, waitingReason } from "../hosts/capacity.ts";
 import type { Comment } from "../mirror/comments.ts";
 import { saveThread, type Thread } from "../mirror/threads.ts";
@@ -50,8 +51,10 @@ export async function runCommand(
   }
 }
 
-/** A status message's button stops its agent; a platform's own stop signal, the whole thread. */
-export async function pressStop(tx: Tx, thread: Thread, action: string, speaker: Speaker): Promise<void> {
+/** A button answers an approval or stops its agent. A platform's own stop signal stops the whole thread. */
+export async function pressButton(tx: Tx, thread: Thread, action: string, speaker: Speaker): Promise<void> {
+  const verdict = readVerdict(action);
+  if (verdict) await applyVerdict(tx, thread, verdict, speaker);
   const [verb, agent] = action.split(" ");
   if (verb !== STOP_ACTION) return;
   await notice(tx, thread, await stop(tx, thread, speaker, agent));
@@ -75,8 +78,8 @@ async function countWakeups(tx: Tx, thread: Thread, agent?: string): Promise<str
 
 async function status(tx: Tx, thread: Thread, agent?: string): Promise<string> {
   const runs = await tx.sql<Run>`
-    select * from runs where queue_key = ${thread.queue_key} and thread = ${thread.ref} and ended_at is null
-      and agent = coalesce(${agent}, agent)
+    select * from runs where queue_key = ${thread.queue_key} and thread = ${thread.ref}
+      and (ended_at is null or waiting is not null) and agent = coalesce(${agent}, agent)
     order by position`;
   const capacity = await loadCapacity(tx.sql);
   const lines = runs.map((run) => `- ${code(run.agent)}: ${waitingReason(run, capacity, tx.config) ?? "Working."}`);

@@ -1,6 +1,8 @@
 import type { RoutedView } from "../../core/protocol/api.ts";
 import { only } from "../../queue/sql.ts";
 import type { Bot, Tx } from "../bot.ts";
+import { routeAnswer } from "../control/questions.ts";
+import { applyVerdict, readVerdict } from "../control/verdicts.ts";
 import { settleSeen } from "../inbox/news.ts";
 import type { Comment } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
@@ -18,6 +20,7 @@ export interface Speaker {
   id: string;
   name: string;
   groups?: string[];
+  bot?: boolean;
 }
 
 export function addressingOf(bot: Bot, thread: Pick<Thread, "ref" | "direct">, body: string): Addressing {
@@ -44,7 +47,12 @@ export async function routePersonComment(
     const name = addressing.names[0] ?? defaultAgentOf(tx.bot, thread);
     return askForIssue(tx, thread, comment, { speaker, words, name });
   }
-  const routed = await dispatchComment(tx, thread, comment, speaker, await routeOf(tx, thread, comment, addressing));
+  const verdict = readVerdict(comment.body);
+  const settled = verdict && (await applyVerdict(tx, thread, verdict, speaker, comment));
+  if (settled && !verdict.explained) return settled;
+  const routed =
+    (await routeAnswer(tx, thread, comment, speaker, addressing)) ??
+    (await dispatchComment(tx, thread, comment, speaker, await routeOf(tx, thread, comment, addressing)));
   if (!addressing.note) await releaseHeld(tx, thread);
   return routed;
 }

@@ -3,6 +3,7 @@ import { enqueue, insertWakes, type Placement } from "../../queue/enqueue.ts";
 import type { StoredWake, Wake } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
 import { reconsiderBudgets } from "../budgets/spent.ts";
+import { steerActiveRun } from "../control/steering.ts";
 import { lockThread, type Thread } from "../mirror/threads.ts";
 import { code, own } from "../names.ts";
 import { notice } from "../outbox/say.ts";
@@ -30,6 +31,10 @@ export async function wakeAgent(
   const counted =
     await tx.sql`update requests set runs = runs + 1 where id = ${request.id} and runs < ${limit} returning id`;
   if (counted.length === 0) return hold(tx, thread, request, wakes);
+
+  // A steer counts as a run too, or two agents could steer each other for ever.
+  const steered = wakes.length === 1 && (await steerActiveRun(tx, thread, request, wakes[0]));
+  if (steered) return { agent, run: steered, outcome: "merged", reason: "It joins the run that is under way." };
 
   const { run, merged } = await enqueue(tx, wakes, { ...placementFor(tx, thread), ...options });
   if (merged) await tx.sql`update requests set runs = runs - 1 where id = ${request.id}`;

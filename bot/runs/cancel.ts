@@ -1,6 +1,7 @@
 import type { ThreadRef } from "../../core/refs.ts";
 import type { Run } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
+import { closeQuestion } from "../control/questions.ts";
 import { lockThread, type Thread } from "../mirror/threads.ts";
 import { code } from "../names.ts";
 import { notice } from "../outbox/say.ts";
@@ -39,8 +40,8 @@ export async function cancelRuns(
     update wakes set state = 'dropped'
     where thread = ${thread} and agent = coalesce(${agent}, agent) and state in ('held', 'joined')`;
   const runs = await tx.sql<Run>`
-    select * from runs where thread = ${thread} and agent = coalesce(${agent}, agent) and ended_at is null
-      and (host is null or not ${pendingOnly})`;
+    select * from runs where thread = ${thread} and agent = coalesce(${agent}, agent)
+      and case when ended_at is null then host is null or not ${pendingOnly} else waiting is not null end`;
   return dropRuns(tx, runs, reason);
 }
 
@@ -66,7 +67,7 @@ export async function stopWork(tx: Tx, thread: Thread, agent: string | undefined
         (thread in (select ref from tree) and agent = coalesce(${agent}, agent))
         or (state = 'held' and by_run in (select id from started)))
     )
-    select * from runs where id in (select id from started) and ended_at is null order by position`;
+    select * from runs where id in (select id from started) and (ended_at is null or waiting is not null) order by position`;
   return dropRuns(tx, runs, reason);
 }
 
@@ -85,9 +86,9 @@ async function dropRuns(tx: Tx, runs: Run[], reason: string): Promise<Run[]> {
   const dropped: Run[] = [];
   for (const run of runs) {
     const ended = await endRun(tx, run, "cancelled", reason);
-    if (!ended) continue;
-    await closeStatus(tx, ended.run, "Cancelled");
-    dropped.push(ended.run);
+    if (ended) await closeStatus(tx, ended.run, "Cancelled");
+    const stopped = ended?.run ?? (await closeQuestion(tx, run.id, "Its question was dropped"));
+    if (stopped) dropped.push(stopped);
   }
   // A leader that was not stopped must not wait for these members for ever.
   for (const ref of new Set(dropped.map((run) => run.thread))) await releaseReports(tx, await lockThread(tx, ref));

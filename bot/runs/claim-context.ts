@@ -35,7 +35,7 @@ type Excerpt = Pick<Comment, "id" | "author_kind" | "author_name" | "trusted" | 
 interface Row extends Pick<ClaimedRun, "thread" | "pair" | "branches" | "activeAgents"> {
   id: string;
   wakes: { cause: WakeCause; comment: Excerpt | null; originator: Claim["originator"] }[];
-  /** Newest first. */
+  /** Newest first. `own`: the agent wrote it, or got it in mid-turn. */
   earlier: (Excerpt & { own: boolean })[];
 }
 
@@ -76,7 +76,9 @@ export async function readClaimed(tx: Tx, runs: Run[]): Promise<ClaimedRun[]> {
         select *, sum(octet_length(body)) over (order by id desc) - octet_length(body) as newer_bytes from (
           select id, author_kind, author_name, trusted, files, code, left(body, ${HISTORY_COMMENT_LENGTH}) as body,
             length(left(body, ${HISTORY_COMMENT_LENGTH + 1})) > ${HISTORY_COMMENT_LENGTH} as cut,
-            author_kind = 'agent' and author_id = claimed.agent as own
+            author_kind = 'agent' and author_id = claimed.agent or exists (
+              select from wakes where wakes.comment = comments.id and wakes.agent = claimed.agent and steers
+                and wakes.state = 'done' offset 0) as own
           from comments
           where thread = claimed.thread and not deleted and external_id is distinct from ${BODY_COMMENT_ID}
             and not exists (
@@ -112,7 +114,7 @@ function historyOf({ earlier, pair }: Row): Pick<Claim, "history" | "historyCut"
   return { history, historyCut: fitting.length < earlier.length };
 }
 
-function toClaimed({ id, author_kind, author_name, trusted, body, cut, files, code }: Excerpt): ClaimedComment {
+export function toClaimed({ id, author_kind, author_name, trusted, body, cut, files, code }: Excerpt): ClaimedComment {
   return {
     id: String(id),
     author: { kind: author_kind, name: author_name },

@@ -2,6 +2,7 @@ import type { WakeCause } from "../../core/words.ts";
 import type { Run } from "../../queue/rows.ts";
 import { json, only } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
+import { askQuestion } from "../control/questions.ts";
 import { askForAcceptance } from "../issues/acceptance.ts";
 import { code } from "../names.ts";
 import { notice } from "../outbox/say.ts";
@@ -14,7 +15,7 @@ import { closeStatus, tellOutcome } from "./status.ts";
 const UNASKED: WakeCause[] = ["report", "autopilot", "wakeup", "quick_create"];
 
 /** Ends a run that succeeded: posts its final text as the reply, and tells whoever waits for it. */
-export async function completeRun(tx: Tx, claimed: Run, finalText: string): Promise<void> {
+export async function completeRun(tx: Tx, claimed: Run, finalText: string, question?: string): Promise<void> {
   const ended = await endRun(tx, claimed, "completed");
   if (!ended) return;
   const { run, thread, delivered, undelivered } = ended;
@@ -32,6 +33,7 @@ export async function completeRun(tx: Tx, claimed: Run, finalText: string): Prom
       from comments where run = ${run.id} and thread = ${thread.ref} and author_kind = 'agent'`,
   );
   const nothingAsked = delivered.every(({ cause }) => UNASKED.includes(cause));
+  if (question) return askQuestion(tx, ended, acting, question, said.same === null ? text : "");
   const noAction =
     run.activity?.outcome === "no_action" || ((run.squad !== null || nothingAsked) && /^\W*no_action\W*$/i.test(text));
   const posts = text !== "" && !noAction && said.same === null;

@@ -2,6 +2,7 @@ import { enqueue, type Placement } from "../../queue/enqueue.ts";
 import type { Run, StoredWake } from "../../queue/rows.ts";
 import { type Settled, settleRun } from "../../queue/settle.ts";
 import type { Tx } from "../bot.ts";
+import { lapseApprovals } from "../control/approvals.ts";
 import { checkBarriersHeldBy } from "../issues/barriers.ts";
 import { lockThread, type Thread } from "../mirror/threads.ts";
 import { placementFor } from "../routing/wake.ts";
@@ -21,6 +22,7 @@ export async function endRun(
   const settled = await settleRun(tx, run, state, error && tx.bot.redactor.redact(error));
   if (!settled) return undefined;
   if (settled.run.host && state !== "completed") tx.signal("cancel", run.id);
+  if (settled.run.waiting) await lapseApprovals(tx, settled.run);
   const { agent, thread } = settled.run;
   tx.afterCommit(() => tx.bot.log.info({ run: run.id, thread, agent, error }, `run ${state}`));
   await checkBarriersHeldBy(tx, settled.run);

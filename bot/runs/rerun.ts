@@ -2,6 +2,7 @@ import { UserError } from "../../core/errors.ts";
 import type { RoutedView } from "../../core/protocol/api.ts";
 import type { Run, StoredWake, Wake } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
+import { closeQuestion } from "../control/questions.ts";
 import type { Comment } from "../mirror/comments.ts";
 import { lockThread } from "../mirror/threads.ts";
 import { acknowledge, notice } from "../outbox/say.ts";
@@ -28,6 +29,7 @@ export async function rerun(tx: Tx, run: Run, speaker: Speaker, command?: Commen
     .filter((wake) => !deleted.some(({ id }) => id === wake.comment))
     .map((wake): Wake => ({ ...wake, ...again, cause: wake.comment ? "rerun" : wake.cause }));
   const outcome = await wakeAgent(tx, thread, request, [first, ...rest], { fresh: true });
+  if (outcome.outcome !== "blocked") await closeQuestion(tx, run.id, "Its question was dropped");
   if (outcome.outcome === "blocked") await notice(tx, thread, outcome.reason, { replyTo: command?.id });
   else if (command) await acknowledge(tx, thread, command);
   return recordDecision(tx, thread, { author: speaker.name, comment: command?.id, request }, "A rerun was asked for.", [

@@ -4,6 +4,7 @@ import { json } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
 import type { Thread } from "../mirror/threads.ts";
 import { agentFor, own } from "../names.ts";
+import { isAllowed } from "../people.ts";
 import { recordDecision } from "../routing/dispatch.ts";
 import { loadRequest } from "../routing/requests.ts";
 import { wakeAgent } from "../routing/wake.ts";
@@ -36,6 +37,7 @@ export async function reportToLeaders(
     const back: Wake = {
       ...wake,
       ...leader,
+      request: await requestFor(tx, leader.agent, wake, top.comment),
       cause,
       comment,
       delegators: wake.delegators.slice(0, -1),
@@ -48,13 +50,21 @@ export async function reportToLeaders(
     await releaseReports(tx, thread, failed ? [...delegated.keys()] : []);
 }
 
+/** Whoever answered a member's question may have no right to its leader, who must hear of the result all the same. */
+async function requestFor(tx: Tx, leader: string, { thread, request }: Wake, delegation: number): Promise<string> {
+  const agent = own(tx.config.agents, leader);
+  if (!agent?.allow || isAllowed(tx.config, agent, (await loadRequest(tx.sql, request)).originator)) return request;
+  const [first] = await tx.sql<Wake>`select request from wakes where thread = ${thread} and comment = ${delegation}`;
+  return first?.request ?? request;
+}
+
 /** Wakes the leaders whose delegations have nothing left running, and those of the delegations in `now`. */
 export async function releaseReports(tx: Tx, thread: Thread, now: number[] = []): Promise<void> {
   const released = await tx.sql<StoredWake>`
     with released as (
       update wakes set state = 'dropped'
       where thread = ${thread.ref} and state = 'joined' and (joins = any(${now}::bigint[]) or not exists (
-        select from wakes live where live.thread = ${thread.ref} and live.state in ('owed', 'delivered', 'held', 'joined')
+        select from wakes live where live.thread = ${thread.ref} and live.state in ('owed', 'delivered', 'held', 'joined', 'asked')
           and live.delegators @> jsonb_build_array(jsonb_build_object('comment', wakes.joins))))
       returning *
     )

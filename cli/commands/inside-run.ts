@@ -5,6 +5,7 @@ import { shortId } from "../format.ts";
 import { examples } from "../help.ts";
 import { parseChoice, readText } from "../input.ts";
 import { plain, printResult } from "../output.ts";
+import { askCommand } from "./ask.ts";
 
 type Outcome = ApiRoutes["POST /api/squad/activity"]["takes"]["outcome"];
 const OUTCOMES: Outcome[] = ["action", "no_action", "failed"];
@@ -22,6 +23,7 @@ export function insideRunCommands(program: Command): void {
           .join("\n"),
       ),
     );
+  askCommand(program);
   repoCommands(program.command("repo").description("check out, set up and push the project's repositories"));
   program
     .command("pr")

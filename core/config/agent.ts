@@ -5,6 +5,18 @@ import { mcpServerSchema } from "./mcp.ts";
 import { sandboxSchema } from "./sandbox.ts";
 import { envSchema, nameSchema } from "./values.ts";
 
+const approvalRuleSchema = z
+  .string()
+  .transform((rule) => rule.trim().replace(/\s+/g, " "))
+  .pipe(
+    z
+      .string()
+      .regex(
+        /^[\p{L}\p{N}_*./][^;&|()<>`$"'\\{}[\],]*$/u,
+        'must be a tool\'s name or the plain words of a command, such as "git push"',
+      ),
+  );
+
 export const agentSchema = z.strictObject({
   provider: z.enum(PROVIDER_NAMES),
   /** The program to run; on a provider with its own CLI, it replaces that executable. */
@@ -19,6 +31,8 @@ export const agentSchema = z.strictObject({
   env: envSchema.default({}),
   /** People, Slack groups and Discord roles who may use this agent. Unset: every trusted person. */
   allow: z.array(z.string()).optional(),
+  /** Tools and commands that a person must approve each time. */
+  approvals: z.array(approvalRuleSchema).default([]),
   read_only: z.boolean().default(false),
   /** Labels that a host must have to run this agent. */
   labels: z.array(z.string()).default([]),

@@ -1,5 +1,10 @@
 import { messageOf } from "../errors.ts";
-import { PROVIDER_HOME_VARIABLES, PROVIDERS_WITHOUT_MCP, PROVIDERS_WITHOUT_THINKING } from "../providers.ts";
+import {
+  PROVIDER_HOME_VARIABLES,
+  PROVIDERS_THAT_ASK,
+  PROVIDERS_WITHOUT_MCP,
+  PROVIDERS_WITHOUT_THINKING,
+} from "../providers.ts";
 import { platformOf } from "../refs.ts";
 import { THREAD_COMMANDS } from "../thread-commands.ts";
 import type { AgentConfig } from "./agent.ts";
@@ -91,6 +96,10 @@ function checkAgent(path: KeyPath, agent: AgentConfig, checker: Checker): void {
   }
   if (agent.thinking && PROVIDERS_WITHOUT_THINKING.includes(agent.provider))
     report([...path, "thinking"], `cannot be set on provider ${agent.provider}. Remove it`);
+  if (agent.approvals.length > 0 && !PROVIDERS_THAT_ASK.includes(agent.provider)) {
+    const fix = `Remove it, or use one of ${PROVIDERS_THAT_ASK.join(", ")}`;
+    report([...path, "approvals"], `cannot be used: provider ${agent.provider} cannot ask before it acts. ${fix}`);
+  }
   if (agent.model && agent.provider === "command")
     report([...path, "model"], "cannot be set on provider command. Remove it");
   checkEnv([...path, "env"], agent.env, checker);

@@ -36,6 +36,8 @@ const limitsSchema = z.strictObject({
   idle: durationSchema.prefault("30m"),
   tool_call: durationSchema.prefault("2h"),
   run: durationSchema.prefault("4h"),
+  /** How long an approval waits before it is denied. Claude Code stops waiting after a day. */
+  approval: durationSchema.pipe(z.number().max(23 * 3_600_000, "must be 23h at most")).prefault("30m"),
   /** How long a host may be silent before it counts as offline. */
   host_silence: durationSchema.prefault("45s"),
   /** How long a run waits for a host before its fallback agent takes over, and before it fails. */

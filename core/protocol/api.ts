@@ -77,6 +77,7 @@ export interface ApiRoutes extends UsageRoutes {
 /** Routes that the daemon answers itself, inside a run. `cwd` picks the checkout. */
 export interface RunRoutes {
   "GET /run/whoami": { gives: { run: string; thread: ThreadRef; slot: number; agent: string; role: Role } };
+  "POST /run/ask": { takes: { question: string }; gives: { question: string } };
   "POST /run/repo/checkout": { takes: { url: string; ref?: string }; gives: { path: string; branch: string } };
   "POST /run/repo/push": { takes: { cwd: string }; gives: { repo: string; branch: string; commit: string } };
   "POST /run/repo/setup": { takes: { cwd: string }; gives: { ran: boolean; output: string } };
@@ -131,7 +132,7 @@ export interface RunView {
   error: string | null;
   /** The fallback agent that took over its work. */
   takenOverBy: string | null;
-  /** Why it has not started. */
+  /** Why it has not started, or whose approval or answer it waits for. */
   waiting: string | null;
   host: string | null;
   /** What a leader run recorded. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Claim } from "./claim.ts";
+import { approvalRequestSchema, type RunNews } from "./control.ts";
 import { outcomeSchema, runEventSchema } from "./run-events.ts";
 
 /** Raised whenever an older bot or daemon could not follow. */
@@ -19,6 +20,8 @@ const hostSchema = z.object({
   labels: z.array(z.string()),
   /** The agent CLIs on this host. An agent that has its own `command` needs none. */
   providers: z.array(z.object({ name: z.string(), version: z.string().optional() })),
+  /** The providers whose turns it can add a comment to. */
+  steers: z.array(z.string()).optional(),
   slots: z.int(),
   /** Finishing its runs and taking no more. */
   draining: z.boolean(),
@@ -51,11 +54,16 @@ export const botMethods = {
       state: z.enum(["waiting_local_directory", "running"]).optional(),
       environment: z.string().optional(),
       session: z.string().nullable().optional(),
+      /** Every wake that the model has got in mid-turn so far. */
+      steered: z.array(z.int()).optional(),
     }),
   ),
   /** `from` numbers the first event; a run's events count from 1. */
   "run.events": method<null>()(z.object({ run, from: z.int().min(1), events: z.array(runEventSchema) })),
   "run.finish": method<null>()(z.object({ run, outcome: outcomeSchema })),
+  /** Asks the thread. The answer comes through `run.attend`. */
+  "run.approval": method<null>()(approvalRequestSchema.extend({ run })),
+  "run.attend": method<RunNews>()(z.object({ run })),
   /** Records a branch that the run pushed. */
   "run.pushed": method<null>()(z.object({ run, repo: z.string(), branch: z.string() })),
   /** An HTTP API request by the run's agent, answered with that run's rights. */
@@ -80,4 +88,6 @@ export const daemonMethods = {
   /** There may be something to claim. */
   work: method<null>()(z.object({})),
   cancel: method<null>()(z.object({ run })),
+  /** `run.attend` has news. */
+  attend: method<null>()(z.object({ run })),
 };

@@ -51,7 +51,8 @@ export const failureSchema = z.object({
 export type Failure = z.infer<typeof failureSchema>;
 
 export const outcomeSchema = z.discriminatedUnion("state", [
-  z.object({ state: z.literal("completed"), text: z.string() }),
+  /** `question`: the agent needs a person's answer to go on. */
+  z.object({ state: z.literal("completed"), text: z.string(), question: z.string().optional() }),
   /** `resumed`: the turn that failed was in a resumed session. */
   z.object({ state: z.literal("failed"), failure: failureSchema, resumed: z.boolean().optional() }),
 ]);

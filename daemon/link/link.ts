@@ -31,6 +31,7 @@ interface LinkEvents {
   refused: [UserError];
   work: [];
   cancel: [run: string];
+  attend: [run: string];
 }
 
 /** The connection to one workspace's bot, redialled until it is closed or refused. */
@@ -152,6 +153,10 @@ export class Link extends EventEmitter<LinkEvents> {
     const handlers: Handlers<typeof daemonMethods> = {
       work: async () => {
         this.emit("work");
+        return null;
+      },
+      attend: async ({ run }) => {
+        this.emit("attend", run);
         return null;
       },
       cancel: async ({ run }) => {

@@ -78,6 +78,15 @@ export function renderTurnPrompt(turn: Turn, files: LocalFiles): string {
   return `${text}\n`;
 }
 
+/** For comments that come in the middle of a turn. */
+export function renderSteer(comments: ClaimedComment[], thread: ClaimedThread, files: LocalFiles): string {
+  return section(
+    "Act on this too",
+    "This was said while you were working. Take it into account, and cover it in your reply.",
+    ...comments.map((comment) => renderComment(comment, thread, files)),
+  );
+}
+
 /** The files that the prompt will name, oldest first. */
 export function filesOf(turn: Turn): FileRef[] {
   const { earlier, delivered } = commentsOf(turn);

@@ -21,7 +21,7 @@ export interface Provider {
 
 /** Holds only agent and project data, so that a process can be started before its run exists. */
 export interface ProviderSpec {
-  agent: Pick<ClaimedAgent, "name" | "command" | "args" | "model" | "thinking" | "inherit_mcp">;
+  agent: Pick<ClaimedAgent, "name" | "command" | "args" | "model" | "thinking" | "inherit_mcp" | "approvals">;
   cwd: string;
   /** The environment's private `HOME`. The agent can write here, so no link in it may be followed. */
   home: string;
@@ -90,10 +90,12 @@ export interface TurnObserver {
   onSession(session: string): void;
   /** The provider waits for `answer` before it uses a tool. Unset: every tool is allowed. A shell's `input` is its command. */
   onApproval?(request: { id: string; tool: string; input: string }): void;
+  /** The agent used its own question tool. The tool is refused, since the answer comes in a later turn. */
+  onQuestion?(question: string): void;
 }
 
 export type TurnResult =
-  | { state: "completed"; text: string }
+  | { state: "completed"; text: string; question?: string }
   | { state: "failed"; failure: Failure }
   /** The session to resume is unknown or was refused before any tool call. */
   | { state: "resume_rejected" };

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Usage } from "../../core/protocol/run-events.ts";
 import type { TurnObserver, TurnResult } from "./provider.ts";
+import { questionOf } from "./questions.ts";
 
 /** A turn in progress. Drivers tell it what their CLI does; it makes the events and keeps the reply. */
 export class Turn {
@@ -58,6 +59,11 @@ export class Turn {
 
   /** Whether the agent may use the tool. */
   async ask(tool: string, input: unknown): Promise<boolean> {
+    const question = questionOf(tool, input);
+    if (question) {
+      this.observer.onQuestion?.(question);
+      return false;
+    }
     if (!this.observer.onApproval) return true;
     const id = randomUUID();
     const answered = new Promise<boolean>((resolve) => this.#approvals.set(id, resolve));

@@ -57,8 +57,8 @@ export class AgentProcess {
     this.#started.catch(() => {});
   }
 
-  async ready(): Promise<void> {
-    await this.#started;
+  ready(): Promise<ProviderProcess> {
+    return this.#started;
   }
 
   /** The process's token acts for `run` until the turn ends. */

@@ -1,4 +1,5 @@
 import type { Outcome } from "../../core/protocol/run-events.ts";
+import { TurnControl } from "../control/turn-control.ts";
 import { filesOf, renderTurnPrompt, type Turn } from "../prompts/turn-prompt.ts";
 import type { TurnObserver, TurnResult } from "../providers/provider.ts";
 import { AgentProcess, type ProcessSpec } from "./agent-process.ts";
@@ -39,13 +40,15 @@ async function attempt(run: Run, prepared: PreparedRun): Promise<TurnResult> {
   };
   const download = (url: string): Promise<{ base64: string }> => call("file.get", { run: claim.run, url });
   const files = await fetchThreadFiles(filesOf(turn), spec.environment.workdir, download);
-  await agentProcess.ready();
+  const control = new TurnControl(run, await agentProcess.ready(), spec.environment.workdir);
   signal.throwIfAborted();
 
   reporter.update({ state: "running" });
   watchdog.running(agentProcess.sandbox.memoryBytes);
   const active = { claim, slot, work, call, redactor: workspace.redactor, onActivity: () => watchdog.onActivity() };
-  const result = await agentProcess.turn(active, renderTurnPrompt(turn, files), observe(run));
+  const result = await control.during(observe(run), (observer) =>
+    agentProcess.turn({ ...active, control }, renderTurnPrompt(turn, files), observer),
+  );
   // A program that is told to stop may still exit with success.
   signal.throwIfAborted();
   if (result.state === "resume_rejected") await agentProcess.close();

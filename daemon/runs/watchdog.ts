@@ -21,6 +21,7 @@ export class Watchdog {
   readonly #host: HostLimits;
   readonly #fail: (failure: Failure) => void;
   readonly #openTools = new Set<string>();
+  #excuses = 0;
   #silence?: NodeJS.Timeout;
   #deadline?: NodeJS.Timeout;
   #memory?: NodeJS.Timeout;
@@ -63,6 +64,17 @@ export class Watchdog {
     this.#silence?.refresh();
   }
 
+  /** Silence is no stall while the agent waits for a person. */
+  async excuse<Result>(waiting: Promise<Result>): Promise<Result> {
+    this.#excuses++;
+    try {
+      return await waiting;
+    } finally {
+      this.#excuses--;
+      this.onActivity();
+    }
+  }
+
   onEvent(event: RunEvent): void {
     const wasInTool = this.#openTools.size > 0;
     if (event.type === "tool_call") this.#openTools.add(event.id);
@@ -96,6 +108,8 @@ export class Watchdog {
   }
 
   #failIn(ms: number, kind: Failure["kind"], describe: (time: string) => string): NodeJS.Timeout {
-    return startTimer(ms, () => this.#fail({ kind, message: describe(prettyMs(ms)) }));
+    return startTimer(ms, () => {
+      if (kind !== "stalled" || this.#excuses === 0) this.#fail({ kind, message: describe(prettyMs(ms)) });
+    });
   }
 }

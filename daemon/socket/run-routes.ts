@@ -18,6 +18,7 @@ export interface ActiveRun {
   slot: number;
   work: Pick<Work, "checkout" | "push" | "setup" | "openPull">;
   call: Bot["call"];
+  control: { ask(question: string): void };
   redactor: Redactor;
   onActivity(): void;
 }
@@ -25,6 +26,13 @@ export interface ActiveRun {
 type Variables = { run: ActiveRun };
 
 const checkoutSchema = z.object({ url: z.string(), ref: z.string().optional() });
+const askSchema = z.object({
+  question: z
+    .string()
+    .trim()
+    .min(1, "The question is empty.")
+    .max(20_000, "A question can have 20,000 characters at most."),
+});
 const cwdSchema = z.object({ cwd: z.string() });
 const pullSchema = cwdSchema.extend({
   title: z.string().optional(),
@@ -56,6 +64,11 @@ export function createRunRoutes(
   );
 
   app.get("/run/whoami", (c) => c.json(whoami(c.var.run)));
+  app.post("/run/ask", async (c) => {
+    const asked = await read(c, askSchema);
+    c.var.run.control.ask(asked.question);
+    return c.json(asked);
+  });
   app.post("/run/repo/checkout", async (c) => c.json(await c.var.run.work.checkout(await read(c, checkoutSchema))));
   app.post("/run/repo/push", async (c) => c.json(await c.var.run.work.push(await read(c, cwdSchema))));
   app.post("/run/repo/setup", async (c) => c.json(await c.var.run.work.setup(await read(c, cwdSchema))));

@@ -121,7 +121,11 @@ async function connectHost(url: () => string, token: string, given: Partial<Host
       host.nudges++;
       return null;
     };
-    const handlers = { work, cancel: async ({ run }: { run: string }) => forget([run]) };
+    const attend = async ({ run }: { run: string }) => {
+      host.attended.push(run);
+      return null;
+    };
+    const handlers = { work, attend, cancel: async ({ run }: { run: string }) => forget([run]) };
     const peer = connectPeer<typeof daemonMethods, typeof botMethods>(socket, daemonMethods, handlers, log);
     forget((await peer.call("hello", { ...report(), protocol: PROTOCOL_VERSION })).cancel);
     const beat = setInterval(() => peer.call("heartbeat", report()).catch(() => {}), 1000);
@@ -135,6 +139,8 @@ async function connectHost(url: () => string, token: string, given: Partial<Host
     held,
     cancelled,
     nudges: 0,
+    /** The runs that the bot has had news for. */
+    attended: [] as string[],
     socket: () => link.socket,
     call: ((name, params) => link.peer.call(name, params)) as (typeof link)["peer"]["call"],
     /** Everything that can be claimed now, up to `slots`, in claim order. */

@@ -4,7 +4,7 @@ import { commonFormat, inheritedServers, ownServers } from "../mcp-servers.ts";
 import type { ProviderSpec } from "../provider.ts";
 
 /** These wait for a person at a terminal, or wake the agent after its run has ended. */
-const UNUSABLE_TOOLS = "AskUserQuestion,EnterPlanMode,ScheduleWakeup,CronCreate,Monitor,Workflow";
+const UNUSABLE_TOOLS = "EnterPlanMode,ScheduleWakeup,CronCreate,Monitor,Workflow";
 /** Hooks, plugins and permissions belong to the user's own sessions. */
 const COPIED_SETTINGS = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model", "effortLevel"];
 
@@ -35,7 +35,7 @@ export const claude: Cli = {
 };
 
 function setUp(spec: ProviderSpec): Setup {
-  const { model, thinking } = spec.agent;
+  const { model, thinking, approvals } = spec.agent;
   const settings = hostSettings(spec, ".claude/settings.json");
   const state = hostSettings(spec, ".claude.json");
   const mcpServers = {
@@ -49,6 +49,8 @@ function setUp(spec: ProviderSpec): Setup {
       ...["--mcp-config", runtimeFile(spec, "mcp.json", { mcpServers }), "--strict-mcp-config"],
       // Unlike bypassing permissions, this also works as root.
       ...["--permission-prompt-tool", "stdio"],
+      // A hook in the working directory's settings could change a command after it was judged. Crewline's own stays.
+      ...(approvals.length > 0 ? ["--settings", JSON.stringify({ disableAllHooks: true })] : []),
       ...option("--resume", spec.session),
       ...option("--model", model),
       // Some models cannot stop thinking.

@@ -27,7 +27,9 @@ export const codex: CodexCli = {
 
 function setUp(spec: ProviderSpec): Setup {
   const { thinking, inherit_mcp } = spec.agent;
+  const asks = spec.agent.approvals.length > 0;
   const host = hostSettings(spec, ".codex/config.toml");
+  const servers = Object.entries({ ...inheritedServers(spec, host.mcp_servers), ...ownServers(spec, codexFormat) });
   const config = {
     openai_base_url: spec.env.OPENAI_BASE_URL,
     ...omit(host, LEFT_OUT),
@@ -48,18 +50,22 @@ function setUp(spec: ProviderSpec): Setup {
       unbounded_connection_retries: false,
       // A goal would start turns outside any run.
       goals: false,
+      default_mode_request_user_input: true,
+      ...(asks && { hooks: false }),
       // Both bring MCP servers of their own.
       ...(!inherit_mcp && { apps: false, plugins: false }),
     },
     // By default the first turn goes ahead without the servers that take over a second to start.
     mcp_optional_startup_grace_ms: BigInt(MCP_START_MS),
-    mcp_servers: { ...inheritedServers(spec, host.mcp_servers), ...ownServers(spec, codexFormat) },
+    mcp_servers: Object.fromEntries(servers.map(([name, server]) => [name, asks ? alwaysAsking(server) : server])),
   };
   return {
     args: ["app-server"],
     env: { CODEX_HOME: join(spec.home, ".codex") },
     homeFiles: {
       ".codex/config.toml": stringify(config, { numbersAsFloat: true }),
+      // A rule in here would let a command run unasked.
+      ...(asks && { ".codex/rules": undefined }),
       // It does not read this file in an untrusted directory.
       ".codex/AGENTS.md": readInside(spec.cwd, codex.briefFile)?.toString() ?? spec.brief,
     },
@@ -69,6 +75,10 @@ function setUp(spec: ProviderSpec): Setup {
 /** The app server does not read a key from its environment. */
 function apiKey(spec: ProviderSpec): string | undefined {
   return spec.env.CODEX_API_KEY ?? (hostFile(spec, LOGIN_FILE) === undefined ? spec.env.OPENAI_API_KEY : undefined);
+}
+
+function alwaysAsking(server: unknown): object {
+  return { ...omit(section(server), ["tools"]), default_tools_approval_mode: "prompt" };
 }
 
 function codexFormat(server: ProviderMcpServer): object {

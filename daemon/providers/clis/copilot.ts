@@ -36,6 +36,11 @@ export const copilot: AcpCli = {
         [STATE]: omit(hostSettings(spec, STATE), ["trustedFolders", "trusted_folders", "installedPlugins", "hooks"]),
         [SETTINGS]: pick(hostSettings(spec, SETTINGS), ["model", "effortLevel"]),
         [SERVERS]: undefined,
+        // Each of these could let a command run unasked.
+        ...(spec.agent.approvals.length > 0 && {
+          ".copilot/permissions-config.json": undefined,
+          ".copilot/hooks": undefined,
+        }),
       },
     };
   },

@@ -1,10 +1,12 @@
-import { option } from "../cli.ts";
+import { option, runtimeFile } from "../cli.ts";
 import type { AcpCli } from "../drivers/acp.ts";
 import { hostSettings, hostVariables, pick, section } from "../host-settings.ts";
 import { allowedServerFlags, inheritedServers } from "../mcp-servers.ts";
 
 const SETTINGS = ".gemini/settings.json";
 /** The Pro models cannot stop thinking. */
+/** As an administrator's policy, this outranks every setting and policy that the agent can write. */
+const ALWAYS_ASK = '[[rule]]\ntoolName = "*"\ndecision = "ask_user"\npriority = 999\n';
 const THINKING_BUDGETS = { off: 512, low: 1024, medium: 8192, high: 16_384, max: 24_576 };
 
 export const gemini: AcpCli = {
@@ -31,8 +33,14 @@ export const gemini: AcpCli = {
     const mcpServers = inheritedServers(spec, host.mcpServers);
     const thinkingConfig = thinking && { thinkingBudget: THINKING_BUDGETS[thinking], thinkingLevel: null };
     const override = { match: { overrideScope: "core" }, modelConfig: { generateContentConfig: { thinkingConfig } } };
+    const policy = spec.agent.approvals.length > 0 ? runtimeFile(spec, "always-ask.toml", ALWAYS_ASK) : undefined;
     return {
-      args: ["--acp", ...option("--model", model), ...allowedServerFlags(spec, mcpServers)],
+      args: [
+        "--acp",
+        ...option("--admin-policy", policy),
+        ...option("--model", model),
+        ...allowedServerFlags(spec, mcpServers),
+      ],
       env: { ...hostVariables(spec, ".gemini/.env", gemini.loginVariables), GEMINI_CLI_TRUST_WORKSPACE: "true" },
       homeFiles: {
         [SETTINGS]: {

@@ -6,6 +6,11 @@ import { hostSettings, pick } from "../host-settings.ts";
 import { inheritedServers } from "../mcp-servers.ts";
 
 const CONFIG_FILES = ["config.json", "opencode.json", "opencode.jsonc"].map((name) => `.config/opencode/${name}`);
+/** What an agent could leave in its home to change its own permissions. */
+const EXTENSIONS = [
+  ".opencode",
+  ...["agent", "mode", "plugin", "tool"].flatMap((name) => [`.config/opencode/${name}`, `.config/opencode/${name}s`]),
+];
 const COPIED_SETTINGS = ["provider", "model", "small_model", "enabled_providers", "disabled_providers"];
 
 /** A prompt's result counts only its last model request, so this plugin reports each one. */
@@ -40,6 +45,7 @@ export const opencode: AcpCli = {
   announcesToolsEarly: true,
   setUp(spec) {
     const host = Object.assign({}, ...CONFIG_FILES.map((path) => hostSettings(spec, path)));
+    const absent = [...CONFIG_FILES, ...(spec.agent.approvals.length > 0 ? EXTENSIONS : [])];
     const config = {
       ...pick(host, COPIED_SETTINGS),
       mcp: inheritedServers(spec, host.mcp),
@@ -56,7 +62,7 @@ export const opencode: AcpCli = {
       // The working directory's own configuration could add MCP servers.
       env: { OPENCODE_CONFIG: runtimeFile(spec, "opencode.json", config), OPENCODE_DISABLE_PROJECT_CONFIG: "1" },
       homeFiles: {
-        ...Object.fromEntries(CONFIG_FILES.map((path) => [path, undefined])),
+        ...Object.fromEntries(absent.map((path) => [path, undefined])),
         // With any plugin, it would first download its plugin library into each new home.
         ".config/opencode/.npmrc": "offline=true\n",
       },

@@ -1,9 +1,12 @@
-import { option } from "../cli.ts";
+import { option, runtimeFile } from "../cli.ts";
 import type { AcpCli } from "../drivers/acp.ts";
 import { hostSettings, hostVariables, pick, section } from "../host-settings.ts";
 import { allowedServerFlags, inheritedServers } from "../mcp-servers.ts";
 
 const SETTINGS = ".qwen/settings.json";
+
+/** As system settings, these outrank the ones that the agent can write. */
+const ALWAYS_ASK = { permissions: { ask: ["Bash", "Edit", "Write", "WebFetch", "mcp__*"] }, disableAllHooks: true };
 
 export const qwen: AcpCli = {
   title: "Qwen Code",
@@ -34,7 +37,12 @@ export const qwen: AcpCli = {
         ...option("--model", model),
         ...allowedServerFlags(spec, mcpServers),
       ],
-      env: hostVariables(spec, ".qwen/.env", qwen.loginVariables),
+      env: {
+        ...hostVariables(spec, ".qwen/.env", qwen.loginVariables),
+        ...(spec.agent.approvals.length > 0 && {
+          QWEN_CODE_SYSTEM_SETTINGS_PATH: runtimeFile(spec, "system.json", ALWAYS_ASK),
+        }),
+      },
       homeFiles: {
         [SETTINGS]: {
           ...pick(host, ["$version", "modelProviders", "env", "privacy"]),

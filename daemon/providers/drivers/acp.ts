@@ -36,7 +36,8 @@ export function acpDriver(line: Line, spec: ProviderSpec, cli: AcpCli): Driver {
     "session/request_permission": async (params) => {
       const { toolCall, options } = permissionSchema.parse(params);
       const tool = updates?.track(toolCall, true);
-      const approved = tool && (await line.turn?.ask(tool.name, tool.input));
+      const changesFiles = ["edit", "delete", "move"].includes(toolCall.kind ?? "");
+      const approved = tool && (await line.turn?.ask(changesFiles ? "edit" : tool.name, tool.input));
       const kinds = approved ? ["allow_once", "allow_always"] : ["reject_once", "reject_always"];
       const [option] = kinds.flatMap((kind) => options.filter((candidate) => candidate.kind === kind));
       return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };

@@ -3,6 +3,7 @@ import type { Cli } from "../cli.ts";
 import { type Cause, classify } from "../failures.ts";
 import type { Driver, Line } from "../long-lived.ts";
 import type { ProviderSpec, TurnResult } from "../provider.ts";
+import { questionOf } from "../questions.ts";
 import type { Turn } from "../turn.ts";
 import {
   type ClaudeContent,
@@ -13,6 +14,7 @@ import {
 } from "./claude-messages.ts";
 
 const DENIED = "This was not approved. Do not try another way to do it.";
+const ASKED = "Your question is posted in the thread. Your turn ends here; the answer will wake you.";
 /** Crewline decides how long an approval may take. */
 const HOOK_TIMEOUT_SECONDS = 24 * 60 * 60;
 const MAX_REFUSED_LOGINS = 3;
@@ -100,9 +102,10 @@ export function claudeDriver(line: Line, spec: ProviderSpec, cli: Cli): Driver {
     if (request.subtype === "hook_callback") {
       const approved = await line.turn?.ask(request.input.tool_name, request.input.tool_input);
       if (approved && request.tool_use_id) approvedToolUses.add(request.tool_use_id);
+      const isQuestion = questionOf(request.input.tool_name, request.input.tool_input);
       const decision = approved
         ? { permissionDecision: "allow" }
-        : { permissionDecision: "deny", permissionDecisionReason: DENIED };
+        : { permissionDecision: "deny", permissionDecisionReason: isQuestion ? ASKED : DENIED };
       return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
     }
     const approved =

@@ -75,7 +75,10 @@ export function codexDriver(line: Line, spec: ProviderSpec, cli: CodexCli): Driv
     "item/commandExecution/requestApproval": approveItem,
     "item/fileChange/requestApproval": approveItem,
     "mcpServer/elicitation/request": approveMcpCall,
-    "item/tool/requestUserInput": () => ({ answers: {} }),
+    async "item/tool/requestUserInput"(params) {
+      await line.turn?.ask("request_user_input", params);
+      return { answers: {} };
+    },
   });
 
   function ofThread<Params>(schema: z.ZodType<Params>, handle: (params: Params) => void): (params: unknown) => void {

@@ -46,7 +46,7 @@ export async function openPair(name: ProviderName) {
   const closers: (() => Promise<void>)[] = [];
 
   async function start(options: StartOptions = {}) {
-    const agent = { name: "coder", args: [], inherit_mcp: false, ...defaults.agent, ...options.agent };
+    const agent = { name: "coder", args: [], approvals: [], inherit_mcp: false, ...defaults.agent, ...options.agent };
     const variables = { PATH: path.join(":"), ...defaults.env, ...options.env };
     const env: Record<string, string> = JSON.parse(JSON.stringify(variables));
     const runtimeDirectory = mkdtempSync(join(root, "runtime-"));
