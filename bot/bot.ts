@@ -6,6 +6,7 @@ import type { SkillCatalogue } from "../skills/catalogue.ts";
 import type { Connectors } from "./connectors.ts";
 import type { AccessCheck } from "./intake/access.ts";
 import type { Lanes } from "./lanes.ts";
+import type { Metrics } from "./monitoring/metrics.ts";
 
 /** What the bot's parts share. */
 export interface Bot {
@@ -19,6 +20,7 @@ export interface Bot {
   timers: Lanes;
   /** Crewline's own changes to a tracker that are not in the mirror yet. Their echoes wait for them. */
   trackerWrites: Set<Promise<unknown>>;
+  metrics: Metrics;
   log: Logger;
   redactor: Redactor;
 }

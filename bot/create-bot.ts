@@ -11,6 +11,7 @@ import { createConnectors } from "./connectors.ts";
 import { createAccessCheck } from "./intake/access.ts";
 import { intakeWork } from "./intake/intake-lanes.ts";
 import { createLanes } from "./lanes.ts";
+import { createMetrics } from "./monitoring/metrics.ts";
 import { outboxWork } from "./outbox/outbox-lanes.ts";
 import { timerWork } from "./timers/handlers.ts";
 
@@ -30,6 +31,7 @@ export function createBot(db: Database, { settings, config, log, redactor }: Bot
     log,
     redactor,
     connectors,
+    metrics: createMetrics(db.sql),
     skills: createSkillCatalogue({ cacheDirectory: join(settings.home, "skills"), log }),
     access: createAccessCheck(connectors, config),
     intake: createLanes(

@@ -30,7 +30,7 @@ export async function startBot(options: BotOptions): Promise<{ url: string; stop
   const background: Promise<void>[] = [];
   let ready = false;
 
-  const { app, runApi } = createApp(bot, settings.adminToken, () => ready);
+  const { app, runApi } = createApp(bot, settings, () => ready);
   app.route("/", autopilotWebhooks(bot, settings.env));
   const server = createServer(getRequestListener(app.fetch));
   const dropDaemons = acceptDaemons(bot, server, settings, runApi);

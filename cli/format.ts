@@ -1,3 +1,4 @@
+import { withMentionLabels } from "../core/mention-links.ts";
 import type { CommentView, RoutedView, TargetView } from "../core/protocol/api.ts";
 import type { Usage } from "../core/protocol/run-events.ts";
 import { INSIDE_RUN } from "./client.ts";
@@ -53,8 +54,7 @@ export function formatComment({ author, body }: Pick<CommentView, "author" | "bo
 /** People see a mention link as its label. Agents need the link itself. */
 export function formatBody(body: string): string {
   const text = plain(body).trimEnd();
-  const link = /\[(@[^[\]\n]{1,200})\]\(mention:\/\/[^()\s]{1,300}\)/g;
-  return indent(INSIDE_RUN ? text : text.replace(link, (_link, label: string) => paint("bold", label)));
+  return indent(INSIDE_RUN ? text : withMentionLabels(text, (label) => paint("bold", label)));
 }
 
 export function formatRouted({ thread, reason, targets }: RoutedView): string {

@@ -25,3 +25,8 @@ export function parseMentionUrl(url: string): Mention | undefined {
   const type = MENTION_TYPES.find((known) => known === typeText?.toLowerCase());
   return type && { type, name: unescapeName(name) };
 }
+
+/** For people to read: each mention link gives way to its label. */
+export function withMentionLabels(text: string, style: (label: string) => string = String): string {
+  return text.replace(/\[(@[^[\]\n]{1,200})\]\(mention:\/\/[^()\s]{1,300}\)/g, (_link, label: string) => style(label));
+}

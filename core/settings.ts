@@ -13,6 +13,8 @@ export interface Settings extends Environment {
   readonly url: string;
   adminToken: string;
   daemonToken: string;
+  /** Opens `/metrics` and nothing else. */
+  metricsToken?: string;
   /** Unset for the embedded database. */
   databaseUrl?: string;
   /** The Postgres schema that holds this workspace. */
@@ -41,6 +43,7 @@ const variablesSchema = z.object({
   CREWLINE_URL: z.url({ protocol: /^https?$/, error: "must look like http://127.0.0.1:7420" }).optional(),
   CREWLINE_ADMIN_TOKEN: tokenSchema.optional(),
   CREWLINE_DAEMON_TOKEN: tokenSchema.optional(),
+  CREWLINE_METRICS_TOKEN: tokenSchema.optional(),
   DATABASE_URL: z
     .string()
     .regex(/^postgres(?:ql)?:\/\//i, "must look like postgres://user:password@host/database, or be unset")
@@ -62,7 +65,9 @@ export function loadSettings(environment: Environment = readEnvironment()): Sett
   ensureHome(environment.home);
   const adminToken = variables.CREWLINE_ADMIN_TOKEN ?? ensureToken(environment.home, "admin-token");
   const daemonToken = variables.CREWLINE_DAEMON_TOKEN ?? ensureToken(environment.home, "daemon-token");
-  const credentials = CREDENTIAL_VARIABLES.flatMap((name) => environment.env[name] ?? []);
+  const credentials = [...CREDENTIAL_VARIABLES, "CREWLINE_METRICS_TOKEN"].flatMap(
+    (name) => environment.env[name] ?? [],
+  );
   return {
     ...environment,
     host: variables.CREWLINE_HOST,
@@ -72,6 +77,7 @@ export function loadSettings(environment: Environment = readEnvironment()): Sett
     },
     adminToken,
     daemonToken,
+    metricsToken: variables.CREWLINE_METRICS_TOKEN,
     databaseUrl: variables.DATABASE_URL,
     databaseSchema: variables.CREWLINE_DATABASE_SCHEMA,
     logLevel: variables.CREWLINE_LOG_LEVEL,

@@ -3,8 +3,11 @@ import { bodyLimit } from "hono/body-limit";
 import { z } from "zod";
 import { PlatformError } from "../../connectors/platform-error.ts";
 import { UserError } from "../../core/errors.ts";
+import type { Settings } from "../../core/settings.ts";
 import type { Bot } from "../bot.ts";
 import { bearerOf, isSameToken } from "../hosts/tokens.ts";
+import { monitoringRoutes } from "../monitoring/monitoring-routes.ts";
+import { pageRoutes } from "../page/page-routes.ts";
 import { activeRun } from "../runs/find.ts";
 import { autopilotRoutes } from "./autopilot-routes.ts";
 import type { ApiEnv } from "./caller.ts";
@@ -12,6 +15,7 @@ import { commentRoutes } from "./comment-routes.ts";
 import { hostRoutes } from "./host-routes.ts";
 import { inboxRoutes } from "./inbox-routes.ts";
 import { issueRoutes } from "./issue-routes.ts";
+import { loginRoutes } from "./login-routes.ts";
 import { memoryRoutes } from "./memory-routes.ts";
 import { pullRoutes } from "./pull-routes.ts";
 import { quickCreateRoutes } from "./quick-create-routes.ts";
@@ -32,13 +36,11 @@ export type RunApi = (
   request: { method: string; path: string; body?: unknown },
 ) => Promise<{ status: number; body: unknown }>;
 
-export function createApp(bot: Bot, adminToken: string, isReady: () => boolean): { app: Hono<ApiEnv>; runApi: RunApi } {
+export function createApp(bot: Bot, settings: Settings, isReady: () => boolean): { app: Hono<ApiEnv>; runApi: RunApi } {
   const app = new Hono<ApiEnv>();
 
-  app.get("/healthz", async (context) => {
-    const healthy = isReady() && (await bot.db.sql`select`.then(Boolean, () => false));
-    return context.json({ ready: healthy }, healthy ? 200 : 503);
-  });
+  app.route("/", monitoringRoutes(bot, settings, isReady));
+  app.route("/", pageRoutes(bot));
 
   app.post("/webhooks/:platform{github|slack|linear}", limit(MAX_WEBHOOK_BODY_MIB), (context) => {
     const platform = context.req.param("platform");
@@ -48,7 +50,7 @@ export function createApp(bot: Bot, adminToken: string, isReady: () => boolean):
   });
 
   app.use("/api/*", (context, next) => {
-    if (!context.env.run && !isSameToken(bearerOf(context.req.header("authorization")), adminToken)) {
+    if (!context.env.run && !isSameToken(bearerOf(context.req.header("authorization")), settings.adminToken)) {
       throw new UserError("The admin token is missing or wrong. Set CREWLINE_ADMIN_TOKEN to the bot's.", {
         status: 401,
       });
@@ -63,6 +65,7 @@ export function createApp(bot: Bot, adminToken: string, isReady: () => boolean):
     issueRoutes,
     runRoutes,
     hostRoutes,
+    loginRoutes,
     pullRoutes,
     usageRoutes,
     memoryRoutes,

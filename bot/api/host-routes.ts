@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { loadCapacity } from "../hosts/capacity.ts";
+import { hostViews } from "../hosts/host-views.ts";
 import { issueHostToken, revokeHostToken } from "../hosts/tokens.ts";
 import { type ApiEnv, operatorOnly } from "./caller.ts";
 
@@ -11,14 +11,7 @@ const paramsSchema = z.object({
 export const hostRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
   .get("/hosts", async (context) => {
     operatorOnly(context);
-    const { hosts, active } = await loadCapacity(context.var.bot.db.sql);
-    return context.json(
-      hosts.map(({ info, online }) => ({
-        ...info,
-        online,
-        active: active.filter(({ host }) => host === info.id).length,
-      })),
-    );
+    return context.json(await hostViews(context.var.bot.db.sql));
   })
   .post("/hosts/:name/token", async (context) => {
     operatorOnly(context);

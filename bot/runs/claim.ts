@@ -24,6 +24,10 @@ export async function claimFor(bot: Bot, host: Host, slots: number): Promise<Cla
     const notes = await notesFor(tx.sql, read);
     return { claimed: read.map((one) => ({ ...one, notes: notes.get(one.run.id) ?? [] })), config: tx.config };
   });
+  for (const { run } of claimed) {
+    bot.metrics.claimed(run);
+    bot.log.info({ run: run.id, thread: run.thread, agent: run.agent, host: host.name }, "run claimed");
+  }
   const claims = await Promise.all(
     claimed.map((one) =>
       toClaim(bot, config, one).catch(async (error) => {

@@ -6,6 +6,7 @@ import { hostCommands } from "./hosts.ts";
 import { inboxCommands } from "./inbox.ts";
 import { mcpCommands } from "./mcp.ts";
 import { memoryCommands } from "./memory.ts";
+import { openCommand } from "./open.ts";
 import { quickCreateCommand } from "./quick-create.ts";
 import { serveCommands } from "./serve.ts";
 import { talkCommands } from "./talk.ts";
@@ -22,6 +23,7 @@ export const COMMAND_GROUPS: CommandGroup[] = [
   inboxCommands,
   autopilotCommands,
   ...AGENT_COMMAND_GROUPS,
+  openCommand,
   checkCommand,
   hostCommands,
   usageCommands,
