@@ -50,16 +50,19 @@ describe.concurrent("commands", () => {
     const sent = await workspace.cli(["send", "--wait", "--thread", "greeting", "-"], { input });
     expect(sent).toMatchObject({ exitCode: 0, stdout: "hello\n  Hello." });
     const id = (await newestRun("greeting")).id.slice(0, 8);
+    const [shown, json, why, runs, logs] = await Promise.all([
+      cli("thread show greeting"),
+      cli("thread show greeting --json"),
+      cli("why greeting"),
+      cli("runs --thread greeting"),
+      cli(`logs ${id}`),
+    ]);
 
-    expect((await cli("thread show greeting")).stdout).toMatch(
-      /^local:greeting.*\n {2}hello: grüß dich\n {2}again\n\nhello /s,
-    );
-    expect(JSON.parse((await cli("thread show greeting --json")).stdout)).toEqual(await workspace.thread("greeting"));
-    expect((await cli("why greeting")).stdout).toContain(`hello: queued as run ${id}`);
-    expect((await cli("runs --thread greeting")).stdout).toMatch(
-      new RegExp(`^RUN +AGENT.*\n${id} +hello +local:greeting +completed`),
-    );
-    expect(await cli(`logs ${id}`)).toMatchObject({ stdout: "Hello.", stderr: expect.stringContaining("completed") });
+    expect(shown.stdout).toMatch(/^local:greeting.*\n {2}hello: grüß dich\n {2}again\n\nhello /s);
+    expect(JSON.parse(json.stdout)).toEqual(await workspace.thread("greeting"));
+    expect(why.stdout).toContain(`hello: queued as run ${id}`);
+    expect(runs.stdout).toMatch(new RegExp(`^RUN +AGENT.*\n${id} +hello +local:greeting +completed`));
+    expect(logs).toMatchObject({ stdout: "Hello.", stderr: expect.stringContaining("completed") });
     expect((await cli(`rerun ${id}`)).stdout).toContain("hello: queued");
     await expect
       .poll(async () => (await workspace.runs("greeting")).map(({ state }) => state))

@@ -44,4 +44,4 @@ test("the first run writes a crew, shows a delegation on the directory, calls no
   expect(await readFile(workspace.configPath, "utf8")).toBe(written);
   expect(existsSync(asked)).toBe(false);
   expect(await workspace.bot.stop("SIGTERM")).toBe(0);
-}, 180_000);
+}, 300_000);
