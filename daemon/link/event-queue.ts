@@ -9,7 +9,7 @@ const MOST_IN_A_RUN = 64 * 2 ** 20;
 /** What an event counts for besides its text. */
 const OVERHEAD = 64;
 
-type Streamed = Extract<RunEvent, { type: "text" | "thinking" }>["type"];
+type Streamed = "text" | "thinking";
 
 /** A run's events on their way to the bot: redacted, clipped, and bounded however fast they come. */
 export class EventQueue {
@@ -26,11 +26,11 @@ export class EventQueue {
 
   add(event: RunEvent): void {
     if (event.type !== this.#stream?.type) this.#flush();
-    if (event.type === "text" || event.type === "thinking") {
+    if (isStreamed(event)) {
       // A secret may be split between two events.
       this.#stream ??= { type: event.type, text: this.#redactor.stream() };
       this.#pushText(event.type, this.#stream.text.write(event.text));
-    } else this.#push(clipped(this.#redactor.redactJson(event)));
+    } else this.#push(sizeOf(event) > LONGEST_TEXT ? clipped(this.#redactor.redactJson(event)) : event);
   }
 
   /** No event follows. */
@@ -51,7 +51,10 @@ export class EventQueue {
     }
     this.#waitingSize -= size;
     this.#sentSize += size;
-    const batch = this.#waiting.splice(0, count);
+    // Whole events are redacted only now, so that those which give way cost nothing.
+    const batch = this.#waiting
+      .splice(0, count)
+      .map((event) => (isStreamed(event) ? event : this.#redactor.redactJson(event)));
     if (this.#leftOut > 0)
       batch.unshift({ type: "error", text: `${this.#leftOut} events are left out here: there was too much output.` });
     this.#leftOut = 0;
@@ -89,6 +92,10 @@ export class EventQueue {
       return false;
     });
   }
+}
+
+function isStreamed(event: RunEvent): event is Extract<RunEvent, { type: Streamed }> {
+  return event.type === "text" || event.type === "thinking";
 }
 
 function sizeOf(event: RunEvent): number {

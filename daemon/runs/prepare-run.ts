@@ -65,9 +65,10 @@ export async function prepareRun(run: Run): Promise<PreparedRun> {
   };
 }
 
+/** They leave out the run's id, so that the usual follow-up rewrites neither. */
 function contextFiles(claim: Claim, { checkouts, notes }: Work): { path: string; content: string }[] {
   const facts = renderFacts({ claim, checkouts, notes });
-  const summary = `${facts}\n- Run: ${claim.run}, attempt ${claim.attempt}, by ${claim.agent.name} as ${claim.role}\n`;
+  const summary = `${facts}\n- Agent: ${claim.agent.name}, as ${claim.role}\n`;
   const files = [{ path: ".agent_context/issue_context.md", content: summary }];
   if (!claim.project) return files;
   const { name, repos, resources } = claim.project;

@@ -68,6 +68,7 @@ export interface Environments {
 }
 
 const ID = /^[0-9a-f]{16}$/;
+const RECENT_MS = 3_600_000;
 const FOLDERS = ["workdir", "home", "output", "tmp", "logs"];
 
 export function openEnvironments(directory: string, trash: Trash): Environments {
@@ -109,8 +110,10 @@ export function openEnvironments(directory: string, trash: Trash): Environments 
       const environment =
         (id && peek(id)) || open(randomBytes(8).toString("hex"), recordSchema.parse({ usedAt: 0, spare: true }));
       for (const folder of FOLDERS) mkdirSync(join(environment.root, folder), { recursive: true, mode: 0o700 });
+      const { usedAt, artifactsRemoved, keptBecause } = environment.record;
       Object.assign(environment.record, { usedAt: Date.now(), artifactsRemoved: false, keptBecause: undefined });
-      environment.save();
+      // A quick follow-up should not wait for a write that `release` will make anyway.
+      if (Date.now() - usedAt > RECENT_MS || artifactsRemoved || keptBecause) environment.save();
       held.set(environment.id, { environment, holders: (held.get(environment.id)?.holders ?? 0) + 1 });
       return environment;
     },

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import { UserError } from "../../core/errors.ts";
 import type { Claim, ClaimedProject } from "../../core/protocol/claim.ts";
 import { checkoutGit } from "../repos/checkout-git.ts";
@@ -82,8 +83,10 @@ async function prepare(
   const { agent, project } = claim;
   const scope = { environment, agent, project, fork: claim.thread.pull?.fork, leader: claim.role === "leader" };
   const local = localDirectoryOf(host, scope);
-  Object.assign(environment.record, { spare: false, sandbox: agent.sandbox });
-  environment.save();
+  if (environment.record.spare || !isDeepStrictEqual(environment.record.sandbox, agent.sandbox)) {
+    Object.assign(environment.record, { spare: false, sandbox: agent.sandbox });
+    environment.save();
+  }
 
   let { workdir: cwd, files } = environment;
   if (local?.use === "in_place") {

@@ -46,6 +46,7 @@ export function claimOf({ thread, ...more }: Partial<Omit<Claim, "thread">> & { 
     contextLost: false,
     branches: [],
     activeAgents: [],
+    notes: [],
     limits: { idleMs: 60_000, toolCallMs: 60_000, runMs: 60_000 },
     ...more,
   };

@@ -45,6 +45,14 @@ test("events keep their order and their whole text", () => {
   expect(queue.takeBatch()).toEqual(events);
 });
 
+test("tool calls, results and errors are redacted", () => {
+  const queue = new EventQueue(createRedactor([SECRET]));
+  queue.add({ type: "tool_call", id: "1", name: "Bash", input: SECRET });
+  queue.add({ type: "tool_result", id: "1", output: SECRET, isError: false });
+  queue.add({ type: "error", text: SECRET });
+  expect(queue.takeBatch()).toMatchObject([{ input: "[redacted]" }, { output: "[redacted]" }, { text: "[redacted]" }]);
+});
+
 test("a long result keeps its start and end, and a secret at the cut is not half shown", () => {
   const queue = new EventQueue(createRedactor([SECRET]));
   const output = `${"a ".repeat(32_763)}${SECRET}${" b".repeat(500_000)} end`;

@@ -32,9 +32,13 @@ describe.concurrent("the environment", () => {
     context.expect(read("AGENTS.md")).toContain("# You are dev");
     context.expect(JSON.parse(read(".crewline/project/resources.json")).resources).toEqual(["wiki"]);
 
-    const second = claimOf({ agent: shellAgent("cat notes -"), environment: bot.state(first).environment });
+    const second = claimOf({
+      agent: shellAgent("cat notes -"),
+      activeAgents: ["qa"],
+      environment: bot.state(first).environment,
+    });
     context.expect(await bot.reply(second)).toMatch(/^draft\n# Chat local:main\n.*Say hello/s);
-    context.expect(read(".agent_context/issue_context.md")).toContain(second.run);
+    context.expect(read(".agent_context/issue_context.md")).toContain("Also working here now: qa");
     context.expect(existsSync(join(workdir, ".crewline/project/resources.json"))).toBe(false);
   });
 
