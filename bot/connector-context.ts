@@ -36,6 +36,7 @@ export async function connectorContext(
         where involved and starts_with(ref, ${`${platform}:`}) order by active_at desc`;
       return threads.map(({ ref, source, active_at }) => ({ ref, source, activeAt: active_at.toISOString() }));
     },
-    addSecret: (secret) => bot.redactor.add([secret]),
+    // Tokens that are renewed every hour have a shape that is masked anyway, and would otherwise pile up.
+    addSecret: (secret) => bot.redactor.add(bot.redactor.redact(secret) === secret ? [secret] : []),
   };
 }

@@ -32,6 +32,8 @@ export interface Transaction {
   lock(name: string): Promise<void>;
   /** Sent once committed. */
   signal(...signal: Signal): void;
+  /** For what must follow everything else that the transaction does. */
+  beforeCommit(step: () => Promise<void>): void;
   afterCommit(action: () => void): void;
 }
 
@@ -66,10 +68,11 @@ export async function openDatabase(
   async function attempt<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     const sent: Signal[] = [];
     const actions: (() => void)[] = [];
-    const result = await driver.transaction((execute) => {
+    const result = await driver.transaction(async (execute) => {
       const sql = createSql(execute);
       const held = new Set<string>();
-      return work({
+      const lastSteps: (() => Promise<void>)[] = [];
+      const result = await work({
         sql,
         boss,
         db: { executeSql: (text, values = []) => execute(text, values) },
@@ -80,8 +83,11 @@ export async function openDatabase(
           await sql`select pg_advisory_xact_lock(hashtextextended(${`${schema} ${name}`}, 0))`;
         },
         signal: (...signal) => sent.push(signal),
+        beforeCommit: (step) => lastSteps.push(step),
         afterCommit: (action) => actions.push(action),
       });
+      for (const step of lastSteps) await step();
+      return result;
     });
     send(sent);
     for (const action of actions) action();

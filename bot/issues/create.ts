@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
+import pRetry from "p-retry";
 import type { NewIssue } from "../../connectors/connector.ts";
 import type { ThreadSnapshot } from "../../connectors/events.ts";
 import { localThread } from "../../connectors/local/local-threads.ts";
+import { PlatformError } from "../../connectors/platform-error.ts";
 import { UserError } from "../../core/errors.ts";
 import type { ClaimedProject } from "../../core/protocol/claim.ts";
 import { idOf, type Source } from "../../core/refs.ts";
@@ -51,11 +53,10 @@ export async function createIssue(bot: Bot, draft: IssueDraft, actorIn: (tx: Tx)
     blockedBy: after.map(({ ref }) => ref),
   };
   return writeToTracker(bot, async () => {
-    const snapshot = await open(
-      bot,
-      issueSource(bot, parent ?? draft.near, project, parent !== undefined),
-      issue,
-      siblings.length,
+    // The key makes a repeat safe here, whereas an agent that tried again would make a second issue.
+    const snapshot = await pRetry(
+      () => open(bot, issueSource(bot, parent ?? draft.near, project, parent !== undefined), issue, siblings.length),
+      { retries: 2, shouldRetry: ({ error }) => error instanceof PlatformError && error.kind === "unavailable" },
     );
     return inTransaction(bot, async (tx) => {
       const actor = await actorIn(tx);

@@ -20,10 +20,7 @@ export async function lendCredential(
     await assertMayPush(bot, await activeRun(bot.db.sql, runId, host), repo);
   }
   const served = codeHostOf(bot, repo);
-  if (!served) return null;
-  const credential = await served.codeHost.credential(served.source, access);
-  bot.redactor.add([credential.password]);
-  return credential;
+  return served ? served.codeHost.credential(served.source, access) : null;
 }
 
 export async function assertMayPush(bot: Bot, run: Run, repo: string): Promise<void> {

@@ -25,7 +25,8 @@ export async function endRun(
   if (settled.run.waiting) await lapseApprovals(tx, settled.run);
   const { agent, thread } = settled.run;
   tx.afterCommit(() => tx.bot.log.info({ run: run.id, thread, agent, error }, `run ${state}`));
-  await checkBarriersHeldBy(tx, settled.run);
+  // The run's own reply comes before the news of its sub-issues.
+  tx.beforeCommit(() => checkBarriersHeldBy(tx, settled.run));
   await followUpRequests(tx, [...settled.delivered, ...settled.undelivered]);
   return { ...settled, thread: await lockThread(tx, thread) };
 }

@@ -2,6 +2,7 @@ import type { CommandGroup } from "../program.ts";
 import { demoAgentCommand } from "./demo-agent.ts";
 import { insideRunCommands } from "./inside-run.ts";
 import { issueCommands } from "./issues.ts";
+import { memoryCommands } from "./memory.ts";
 import { runCommands } from "./runs.ts";
 import { threadCommands } from "./threads.ts";
 import { wakeupCommands } from "./wakeups.ts";
@@ -11,6 +12,7 @@ export const AGENT_COMMAND_GROUPS: CommandGroup[] = [
   threadCommands,
   issueCommands,
   runCommands,
+  memoryCommands,
   wakeupCommands,
   insideRunCommands,
   demoAgentCommand,

@@ -5,7 +5,6 @@ import { checkCommand } from "./check.ts";
 import { hostCommands } from "./hosts.ts";
 import { inboxCommands } from "./inbox.ts";
 import { mcpCommands } from "./mcp.ts";
-import { memoryCommands } from "./memory.ts";
 import { openCommand } from "./open.ts";
 import { quickCreateCommand } from "./quick-create.ts";
 import { serveCommands } from "./serve.ts";
@@ -27,6 +26,5 @@ export const COMMAND_GROUPS: CommandGroup[] = [
   checkCommand,
   hostCommands,
   usageCommands,
-  memoryCommands,
   mcpCommands,
 ];
