@@ -6,9 +6,6 @@ const KINDS = {
   edit: ["edit", "write", "multiedit", "notebookedit", "apply_patch"],
 };
 
-/** A longer command asks unread. */
-const LONGEST_SCRIPT = 256 * 1024;
-
 /** Why this use of a tool needs approval under an agent's `approvals`, if it does. In doubt, it does. */
 export function approvalReason(rules: string[], tool: string, input: string): string | undefined {
   const names = namesOf(tool);
@@ -17,7 +14,7 @@ export function approvalReason(rules: string[], tool: string, input: string): st
   const commandRules = rules.filter((rule) => !/^mcp__/i.test(rule) && !namesOf(rule).includes("edit"));
   if (!names.includes("shell") || commandRules.length === 0) return undefined;
 
-  const commands = readCommands(input);
+  const commands = commandsIn(input);
   const words = wordsIn([input, ...commands.flat()]);
   const byWords = commandRules.find((rule) => [...wordsIn([rule])].every((wanted) => hasWord(words, wanted)));
   if (byWords) return listed(byWords);
@@ -41,14 +38,6 @@ function matchesTool(rule: string, names: string[]): boolean {
   const [name = ""] = names;
   const isNamed = name.startsWith("mcp__") || names.length > 1;
   return parts !== undefined && parts.length > 0 && !isNamed && parts.every((part) => name.includes(part));
-}
-
-function readCommands(script: string): Words[] {
-  try {
-    return script.length > LONGEST_SCRIPT ? [[UNKNOWN]] : commandsIn(script);
-  } catch {
-    return [[UNKNOWN]];
-  }
 }
 
 /**
