@@ -24,6 +24,7 @@ export async function endRun(
   if (settled.run.host && state !== "completed") tx.signal("cancel", run.id);
   if (settled.run.waiting) await lapseApprovals(tx, settled.run);
   const { agent, thread } = settled.run;
+  tx.afterCommit(() => tx.bot.metrics.ended(settled.run));
   tx.afterCommit(() => tx.bot.log.info({ run: run.id, thread, agent, error }, `run ${state}`));
   // The run's own reply comes before the news of its sub-issues.
   tx.beforeCommit(() => checkBarriersHeldBy(tx, settled.run));
