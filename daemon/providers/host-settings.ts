@@ -12,6 +12,8 @@ import type { ProviderSpec } from "./provider.ts";
 
 export type Settings = Record<string, unknown>;
 
+/** In JSON, TOML, YAML or a `.env` file. */
+const SECRET_ENTRY = /(?:token|key|secret|access|refresh)["']?[ \t]*[:=][ \t]*["']?([\w.~+/=-]{16,8192})/gi;
 const settingsSchema = z.record(z.string(), z.unknown()).catch(() => ({}));
 const PARSERS: Record<string, (text: string) => unknown> = {
   ".toml": (text) => parseToml(text, { integersAsBigInt: true }),
@@ -33,7 +35,20 @@ export function hostSettings(spec: ProviderSpec, path: string): Settings {
   }
 }
 
+/** The text of one of the user's files, whose secrets are redacted from then on. */
 export function hostFile(spec: ProviderSpec, path: string): string | undefined {
+  const text = readHostFile(spec, path);
+  reportSecrets(spec, text);
+  return text;
+}
+
+export function reportSecrets(spec: ProviderSpec, text = ""): void {
+  const values = [...text.matchAll(SECRET_ENTRY)].map(([, value = ""]) => value);
+  // A value without a digit is likely to name the variable that holds the key.
+  spec.onSecrets(values.filter((value) => /\d/.test(value)));
+}
+
+export function readHostFile(spec: ProviderSpec, path: string): string | undefined {
   try {
     return new TextDecoder().decode(readFileSync(join(spec.hostHome, path)));
   } catch (error) {

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { readInside, removeInside, writeInside } from "../workdirs/safe-files.ts";
-import { hostFile, omit, type Settings, section } from "./host-settings.ts";
+import { omit, readHostFile, reportSecrets, type Settings, section } from "./host-settings.ts";
 import { parseObject } from "./json-lines.ts";
 import type { ProviderSpec } from "./provider.ts";
 
@@ -27,6 +27,7 @@ export function shareLogin(spec: ProviderSpec, path: string): SharedLogin {
   let copy: string | undefined;
 
   function copyIn(text: string | undefined): void {
+    reportSecrets(spec, text);
     const login = parseObject(text?.trim() ?? "");
     // Claude Code keeps the user's logins to MCP servers in the same file.
     const next = login && !spec.agent.inherit_mcp ? JSON.stringify(omit(section(login), ["mcpOAuth"])) : text;
@@ -42,6 +43,7 @@ export function shareLogin(spec: ProviderSpec, path: string): SharedLogin {
     const refreshed = before && after && withNewTokens(section(before), section(after));
     if (refreshed) {
       const json = JSON.stringify(refreshed, undefined, 2);
+      reportSecrets(spec, json);
       writeFileAtomic.sync(realpathSync(join(spec.hostHome, path)), json);
       host = json;
     }
@@ -50,7 +52,7 @@ export function shareLogin(spec: ProviderSpec, path: string): SharedLogin {
 
   function exchange(): void {
     try {
-      const text = hostFile(spec, path);
+      const text = readHostFile(spec, path);
       if (text === host) copyOut();
       else copyIn(text);
     } catch (error) {
@@ -58,7 +60,7 @@ export function shareLogin(spec: ProviderSpec, path: string): SharedLogin {
     }
   }
 
-  copyIn(hostFile(spec, path));
+  copyIn(readHostFile(spec, path));
   const timer = host === undefined ? undefined : setInterval(exchange, SYNC_MS).unref();
   return {
     stop() {

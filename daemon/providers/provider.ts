@@ -37,6 +37,8 @@ export interface ProviderSpec {
   /** The session to resume. */
   session?: string;
   launch: Launch;
+  /** Gets the keys and tokens in the user's logins and settings, to be redacted. */
+  onSecrets(secrets: string[]): void;
   log: Logger;
 }
 

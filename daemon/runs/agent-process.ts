@@ -97,6 +97,7 @@ export class AgentProcess {
       mcp,
       session,
       launch: this.sandbox.launch,
+      onSecrets: (secrets) => this.#workspace.redactor.add(secrets),
       log: log.child({ agent: agent.name }),
     });
     this.#starting = false;

@@ -56,7 +56,7 @@ test("gives Hermes the user's model and its key, but not their servers or chat t
   const pair = await open("hermes", context);
   writeFiles(pair.hostHome, {
     ".hermes/config.yaml": "model: { default: big }\nmcp_servers: { mail: { command: mail } }\nslack: { token: x }",
-    ".hermes/.env": "OPENROUTER_API_KEY=dummy\r\nSLACK_BOT_TOKEN=dummy\r\n",
+    ".hermes/.env": "OPENROUTER_API_KEY=dummy-key-of-20-chars\r\nSLACK_BOT_TOKEN=dummy\r\n",
   });
   const agent = await pair.start({ agent: { thinking: "off" }, env: { SHOW_FILE: ".hermes/config.yaml" } });
   const { args, file, variables } = told(await agent.turn("Hello"));
@@ -64,6 +64,7 @@ test("gives Hermes the user's model and its key, but not their servers or chat t
   expect(JSON.parse(file)).toEqual({ model: { default: "big" }, agent: { reasoning_effort: "none" }, mcp_servers: {} });
   expect(variables).toEqual(expect.arrayContaining(["OPENROUTER_API_KEY", "HERMES_HOME"]));
   expect(variables).not.toContain("SLACK_BOT_TOKEN");
+  expect(pair.secrets).toEqual(["dummy-key-of-20-chars"]);
 });
 
 test.for([

@@ -117,8 +117,10 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
     });
 
     test("uses the MCP servers that it was given, and starts no other", () => {
-      expect(lastRequest().raw).toContain("The word is quince");
-      expect(lastRequest().raw).toContain("found pears");
+      expect(lastRequest().toolResults.slice(1)).toEqual([
+        expect.stringContaining("The word is quince"),
+        expect.stringContaining("found pears"),
+      ]);
       expect(readdirSync(pair.cwd).filter((file) => file.startsWith("started-"))).toEqual(["started-local_word"]);
     });
 

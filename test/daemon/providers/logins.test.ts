@@ -43,7 +43,7 @@ describe.skipIf(!hasSandbox)("a host's login", () => {
     expect(result).toMatchObject({ failure: { kind: "login", message: expect.stringContaining("claude auth login") } });
   });
 
-  test("is refreshed by Codex in the user's own file", async () => {
+  test("is refreshed by Codex in the user's own file, and its tokens are redacted", async () => {
     const pair = await open("codex");
     const fresh = { id_token: jwt(2), access_token: jwt(2), refresh_token: "second" };
     const issuer = createServer((_request, response) => response.end(JSON.stringify(fresh)));
@@ -62,6 +62,7 @@ describe.skipIf(!hasSandbox)("a host's login", () => {
     expect((await (await pair.start({ env })).turn("Hello.")).result).toEqual({ state: "completed", text: "Hello." });
     expect(pair.lastHeaders()?.authorization).toBe(`Bearer ${fresh.access_token}`);
     await expect.poll(() => JSON.parse(pair.read(".codex/auth.json")).tokens.refresh_token).toBe("second");
+    expect(pair.secrets).toEqual(expect.arrayContaining([tokens.access_token, fresh.access_token]));
   });
 
   test("may be only a key in the environment for Codex, which then stores it nowhere", async () => {
@@ -100,7 +101,7 @@ describe("a shared login file", () => {
 
   function share() {
     const [hostHome, home] = [scratchFolder({ [path]: JSON.stringify(login) }), scratchFolder()];
-    const shared = shareLogin({ hostHome, home, agent: {}, log: console } as any, path);
+    const shared = shareLogin({ hostHome, home, agent: {}, log: console, onSecrets() {} } as any, path);
     onTestFinished(shared.stop);
     const side = (root: string) => ({
       read: () => JSON.parse(readFileSync(join(root, path), "utf8")),

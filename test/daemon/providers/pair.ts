@@ -43,6 +43,8 @@ export async function openPair(name: ProviderName) {
   });
   const environment = workdirs.acquire();
   const defaults: StartOptions = { sandbox: false };
+  const secrets: string[] = [];
+  const onSecrets = (found: string[]) => secrets.push(...found);
   const closers: (() => Promise<void>)[] = [];
 
   async function start(options: StartOptions = {}) {
@@ -58,8 +60,8 @@ export async function openPair(name: ProviderName) {
     });
     closers.push(sandbox.close);
     const { mcp = {}, session, brief = "" } = options;
-    const places = { cwd: environment.workdir, home: environment.home, runtimeDirectory, hostHome };
-    const started = await provider.start({ agent, env, mcp, session, brief, log, launch: sandbox.launch, ...places });
+    const host = { cwd: environment.workdir, home: environment.home, runtimeDirectory, hostHome, onSecrets };
+    const started = await provider.start({ agent, env, mcp, session, brief, log, launch: sandbox.launch, ...host });
     closers.unshift(() => started.close());
     const events: RunEvent[] = [];
 
@@ -82,7 +84,7 @@ export async function openPair(name: ProviderName) {
     await workdirs.stop();
     rmSync(root, { recursive: true, force: true });
   }
-  return { provider, environment, cwd: environment.workdir, hostHome, bin, path, defaults, start, close };
+  return { provider, environment, cwd: environment.workdir, hostHome, bin, path, defaults, secrets, start, close };
 }
 
 /** A pair whose provider is the real CLI, sandboxed and logged in to a loopback model that follows `script`. */
