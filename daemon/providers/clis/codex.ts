@@ -64,13 +64,8 @@ function setUp(spec: ProviderSpec): Setup {
     env: { CODEX_HOME: join(spec.home, ".codex") },
     homeFiles: {
       ".codex/config.toml": stringify(config, { numbersAsFloat: true }),
-<<<<<<< Updated upstream
       // A rule in here would let a command run unasked.
       ...(asks && { ".codex/rules": undefined }),
-=======
-      // Rules that an agent left there would let commands run unasked.
-      ".codex/rules": undefined,
->>>>>>> Stashed changes
       // It does not read this file in an untrusted directory.
       ".codex/AGENTS.md": readInside(spec.cwd, codex.briefFile)?.toString() ?? spec.brief,
     },
