@@ -1,26 +1,18 @@
-import { type CronExpression, CronExpressionParser } from "cron-parser";
+import { Cron } from "croner";
 
 export interface Schedule {
   cron: string;
   timezone: string;
 }
 
-/** A local time that the clocks skip comes an hour later, and one that they repeat comes once. */
-export function nextTimes(schedule: Schedule, after: Date, count: number): Date[] {
-  return parse(schedule, after)
-    .take(count)
-    .map((time) => time.toDate());
+/** A local time that the clocks skip comes just after the change, and one that they repeat comes once. */
+export function nextTimes({ cron, timezone }: Schedule, after: Date, count: number): Date[] {
+  return new Cron(cron, { timezone }).nextRuns(count, after);
 }
 
 /** The latest scheduled time up to `now`, given one that is known to have come. */
-export function latestTime(schedule: Schedule, due: Date, now: Date): Date {
-  const previous = parse(schedule, new Date(now.getTime() + 1))
-    .prev()
-    .toDate();
-  return previous > due ? previous : due;
-}
-
-function parse({ cron, timezone }: Schedule, currentDate: Date): CronExpression {
-  // Without a seed, `H` would mean another time at every call.
-  return CronExpressionParser.parse(cron, { tz: timezone, currentDate, hashSeed: cron });
+export function latestTime({ cron, timezone }: Schedule, due: Date, now: Date): Date {
+  // It looks before the start of the second that it is given.
+  const [previous] = new Cron(cron, { timezone }).previousRuns(1, new Date(now.getTime() + 1000));
+  return previous && previous > due && previous <= now ? previous : due;
 }

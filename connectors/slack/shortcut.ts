@@ -15,7 +15,7 @@ const shortcutSchema = z.object({
 export async function runShortcut(slack: Slack, body: unknown): Promise<void> {
   const { user, channel, message } = shortcutSchema.parse(body);
   const place = { channel: channel.id, thread_ts: message.thread_ts ?? message.ts };
-  await speakFor(slack, user.id, "new: an issue from this message", place, message.ts).catch(async (error: unknown) => {
+  await speakFor(slack, user.id, "new:", place, message.ts).catch(async (error: unknown) => {
     if (!isPermanent(error)) throw error;
     // Slack shows nothing that a shortcut is acknowledged with.
     await postMessage(slack, { channel: user.id, text: `No issue was created. ${explain(error, slack.self.userId)}` });

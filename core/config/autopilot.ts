@@ -10,10 +10,10 @@ const cronSchema = z
   .trim()
   .superRefine((cron, context) => {
     const rule = 'must be a cron expression of five fields, such as "0 7 * * 1-5"';
-    // The parser would fill in missing fields, and so read "0 7" as every minute of some days.
+    // The parser would also take a date, or a seventh field for the year.
     if (!/^(@\w+|\S+(\s+\S+){4,5})$/.test(cron)) return context.addIssue(rule);
     try {
-      if (nextTimes({ cron, timezone: "UTC" }, new Date(), 1).length === 0) context.addIssue("never comes round");
+      if (nextTimes({ cron, timezone: "UTC" }, new Date(), 1).length === 0) context.addIssue("never comes round. Check its day and month");
     } catch (error) {
       context.addIssue(`${rule} (${messageOf(error)})`);
     }
