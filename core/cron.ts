@@ -12,7 +12,6 @@ export function nextTimes({ cron, timezone }: Schedule, after: Date, count: numb
 
 /** The latest scheduled time up to `now`, given one that is known to have come. */
 export function latestTime({ cron, timezone }: Schedule, due: Date, now: Date): Date {
-  // It looks before the start of the second that it is given.
-  const [previous] = new Cron(cron, { timezone }).previousRuns(1, new Date(now.getTime() + 1000));
+  const [previous] = new Cron(cron, { timezone }).previousRuns(1, new Date(now.getTime() + 1));
   return previous && previous > due && previous <= now ? previous : due;
 }

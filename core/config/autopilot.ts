@@ -13,7 +13,8 @@ const cronSchema = z
     // The parser would also take a date, or a seventh field for the year.
     if (!/^(@\w+|\S+(\s+\S+){4,5})$/.test(cron)) return context.addIssue(rule);
     try {
-      if (nextTimes({ cron, timezone: "UTC" }, new Date(), 1).length === 0) context.addIssue("never comes round. Check its day and month");
+      if (nextTimes({ cron, timezone: "UTC" }, new Date(), 1).length === 0)
+        context.addIssue("never comes round. Check its day and month");
     } catch (error) {
       context.addIssue(`${rule} (${messageOf(error)})`);
     }

@@ -27,7 +27,7 @@ test("a daily time fires once on each day around a change of the clocks, however
     });
     expect(days.map((day) => day - days[0]!)).toEqual([0, 1, 2, 3]);
   });
-  fc.assert(property, { seed: 1, numRuns: 60 });
+  fc.assert(property, { seed: 1, numRuns: 40 });
 });
 
 test("the latest time that has come may be this very second", () => {

@@ -54,7 +54,9 @@ const posted = (thread: string) => slack.posts(thread).map(({ text }) => text);
 const wakeups = (thread: string) => bot.api("GET", `/api/wakeups?thread=${thread}`);
 
 describe.concurrent("an autopilot", () => {
-  test("posts nothing in its channel until it has something to say, and is skipped while it runs", async ({ expect }) => {
+  test("posts nothing in its channel until it has something to say, and is skipped while it runs", async ({
+    expect,
+  }) => {
     const channel = () => slack.api.state.messages.filter((message) => message.channel === "C2" && message.bot_id);
     const quiet = await run("Triage");
     expect(await run("triage", "skipped")).toMatchObject({ reason: "The last firing is still running." });
@@ -200,7 +202,11 @@ describe.concurrent("quick create", () => {
   test("works on Discord, under a long report that was posted there once", async ({ expect }) => {
     await host.answer((await run("digest")).thread, "dev", `First.\n\n${"word ".repeat(500)}\n\nLast.`);
     const report = await until<string>(async () => (await firings("digest"))[0].report);
-    const said = (thread: string) => discord.posts(thread).map(({ text }) => text).join();
+    const said = (thread: string) =>
+      discord
+        .posts(thread)
+        .map(({ text }) => text)
+        .join();
     await expect.poll(() => said(report)).toContain("Last.");
     expect((said(`discord:${discord.general.id}`) + said(report)).match(/First|word/g)).toHaveLength(501);
     await discord.comment(report, "New: follow this up, @qa", { mention: true });
@@ -208,7 +214,9 @@ describe.concurrent("quick create", () => {
     await expect.poll(() => said(report)).toContain("Created");
   });
 
-  test("keeps the words when its agent fails, creates nothing when stopped, and needs its colon", async ({ expect }) => {
+  test("keeps the words when its agent fails, creates nothing when stopped, and needs its colon", async ({
+    expect,
+  }) => {
     const ask = (text: string) => bot.api("POST", "/api/quick-creates", { text, agent: "scribe" });
     const [stopped, failing] = [await ask("Forget it"), await ask("Search is slow")];
     await host.take(stopped.thread, "scribe");
