@@ -39,6 +39,8 @@ export const qwen: AcpCli = {
       ],
       env: {
         ...hostVariables(spec, ".qwen/.env", qwen.loginVariables),
+        // By default the first turn goes ahead without the MCP servers that are still starting.
+        QWEN_CODE_LEGACY_MCP_BLOCKING: "1",
         ...(spec.agent.approvals.length > 0 && {
           QWEN_CODE_SYSTEM_SETTINGS_PATH: runtimeFile(spec, "system.json", ALWAYS_ASK),
         }),
