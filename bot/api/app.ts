@@ -79,7 +79,9 @@ export function createApp(bot: Bot, settings: Settings, isReady: () => boolean):
   app.notFound((context) => context.json({ error: "There is no such route." }, 404));
   app.onError((error, context) => {
     const { status, message } = explain(error);
-    if (status === 500) bot.log.error({ err: error, path: context.req.path }, "a request failed");
+    const { run } = context.env;
+    if (status === 500)
+      bot.log.error({ err: error, run: run?.id, thread: run?.thread, path: context.req.path }, "a request failed");
     return context.json({ error: bot.redactor.redact(message) }, status);
   });
 

@@ -83,7 +83,10 @@ async function noteOverBudget(tx: Tx, deferred: OverBudget[]): Promise<void> {
           key: `budget ${run.id} ${key}`,
         });
       }).catch((error) =>
-        tx.bot.log.warn({ err: error, run: run.id }, "could not tell a thread that its budget is spent"),
+        tx.bot.log.warn(
+          { err: error, run: run.id, thread: run.thread },
+          "could not tell a thread that its budget is spent",
+        ),
       );
     });
   }

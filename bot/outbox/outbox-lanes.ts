@@ -17,6 +17,7 @@ interface Leased {
   kind: Post["kind"] | "reaction";
   content: PostContent;
   comment: number | null;
+  run: string | null;
   revision: number;
   attempts: number;
   unsure: number;
@@ -98,7 +99,7 @@ async function recordFailure(bot: Bot, post: Leased, error: unknown, tookMs: num
   const message = bot.redactor.redact(messageOf(error));
   const refused = isPermanent(error);
   bot.log.warn(
-    { thread: post.thread, kind: post.kind },
+    { run: post.run ?? undefined, thread: post.thread, kind: post.kind },
     `A post ${refused ? "was refused" : "will be tried again"}: ${message}`,
   );
   const platformError = error instanceof PlatformError ? error : undefined;

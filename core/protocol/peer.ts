@@ -29,11 +29,8 @@ export function connectPeer<Served extends Methods, Remote extends Methods>(
   log: Logger,
 ): Peer<Remote> {
   const rpc = new JSONRPCServerAndClient(
-    new JSONRPCServer({
-      errorListener: (message, error) => {
-        if (!(error instanceof JSONRPCErrorException)) log.error({ err: error }, message);
-      },
-    }),
+    // A method's failure is logged below, where its run is known.
+    new JSONRPCServer({ errorListener: () => {} }),
     new JSONRPCClient(
       (message) =>
         new Promise((resolve, reject) => {
@@ -49,7 +46,9 @@ export function connectPeer<Served extends Methods, Remote extends Methods>(
         return await handle(params.parse(given));
       } catch (error) {
         const refused = error instanceof UserError || error instanceof z.ZodError;
-        throw refused ? new JSONRPCErrorException(messageOf(error), REFUSED) : error;
+        if (refused) throw new JSONRPCErrorException(messageOf(error), REFUSED);
+        log.error({ err: error, run: Object(given).run }, `${name} failed`);
+        throw error;
       }
     });
   }

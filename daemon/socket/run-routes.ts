@@ -81,7 +81,12 @@ export function createRunRoutes(
 
   app.notFound((c) => c.json({ error: `There is no ${c.req.method} ${c.req.path} inside a run.` }, 404));
   app.onError((error, c) => {
-    if (!(error instanceof UserError)) log.error({ err: error, path: c.req.path }, "An agent's command failed.");
+    const claim = c.var.run?.claim;
+    if (!(error instanceof UserError))
+      log.error(
+        { err: error, run: claim?.run, thread: claim?.thread.ref, path: c.req.path },
+        "An agent's command failed.",
+      );
     const message = messageOf(error);
     return c.json(
       { error: c.var.run?.redactor.redact(message) ?? message },

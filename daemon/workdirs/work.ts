@@ -49,7 +49,10 @@ export async function beginWork(host: WorkHost, request: WorkRequest): Promise<W
       try {
         await ending();
       } catch (error) {
-        host.log.error({ err: error, run: request.claim.run }, "could not clean up after a run");
+        host.log.error(
+          { err: error, run: request.claim.run, thread: request.claim.thread.ref },
+          "could not clean up after a run",
+        );
       }
     }
   };
