@@ -10,8 +10,9 @@ export function createEventList(): { element: HTMLElement; add(event: RunEvent):
   const openCalls = new Map<string, HTMLElement>();
 
   function addCall(name: string, input: string): HTMLElement {
-    const summary = h("summary", "", h("b", "", name), " ", h("code", "", gistOf(input).slice(0, MAX_SUMMARY)));
-    return element.appendChild(h("details", "tool", summary, input && h("pre", "", input)));
+    const { gist, whole } = readInput(input);
+    const summary = h("summary", "", h("b", "", name), " ", h("code", "", gist.slice(0, MAX_SUMMARY)));
+    return element.appendChild(h("details", "tool", summary, whole && h("pre", "", whole)));
   }
 
   function add(event: RunEvent): void {
@@ -33,12 +34,16 @@ export function createEventList(): { element: HTMLElement; add(event: RunEvent):
   return { element, add };
 }
 
-/** Most tools take a JSON object whose first string, a command or a path, says the most. */
-function gistOf(input: string): string {
+/** Most tools take a JSON object, whose first string, a command or a path, says the most. */
+function readInput(input: string): { gist: string; whole: string } {
   try {
-    const value: unknown = JSON.parse(input);
-    return (typeof value === "object" && Object.values(value ?? {}).find((item) => typeof item === "string")) || input;
+    const fields = input.startsWith("{") ? Object.entries(JSON.parse(input)) : [];
+    const lines = fields.map(
+      ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+    );
+    const gist = fields.map(([, value]) => value).find((value) => typeof value === "string");
+    return { gist: gist ?? input, whole: lines.join("\n") || input };
   } catch {
-    return input;
+    return { gist: input, whole: input };
   }
 }

@@ -14,6 +14,10 @@ export function formatSpan(from: string, to?: string | null): string {
   return milliseconds < 1000 ? "<1s" : prettyMs(milliseconds, { unitCount: 2, secondsDecimalDigits: 0 });
 }
 
+export function formatAge(time: string): string {
+  return `${formatSpan(time).split(" ")[0]} ago`;
+}
+
 export function tokensOf({ input, output, cacheRead, cacheWrite }: Usage): number {
   return input + output + cacheRead + cacheWrite;
 }

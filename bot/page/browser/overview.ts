@@ -9,13 +9,14 @@ const REFRESH_MS = 2000;
 const USAGE_REFRESH_MS = 60_000;
 
 export async function watchOverview(main: HTMLElement, signal: AbortSignal): Promise<void> {
-  const [runs, hosts, usage] = [h("div", "stack"), h("div", ""), h("div", "")];
-  main.append(h("div", "columns", runs, h("div", "stack", hosts, usage)));
+  const [runs, hosts, usage, recent] = [h("div", "stack"), h("div", ""), h("div", ""), h("div", "")];
+  main.append(h("div", "columns overview", runs, h("div", "stack beside", hosts, usage), recent));
 
   async function watchRuns(): Promise<void> {
     for (; ; await pause(REFRESH_MS, signal)) {
       const overview = await read("overview", {}, signal);
       show(runs, ...runCards(overview));
+      show(recent, card("Recent", "", runList(overview.ended, "No run has ended yet.")));
       show(hosts, hostsCard(overview.hosts));
     }
   }
@@ -25,7 +26,7 @@ export async function watchOverview(main: HTMLElement, signal: AbortSignal): Pro
   await Promise.all([watchRuns(), watchUsage()]);
 }
 
-function runCards({ paused, counts, active, waiting, ended }: Overview): (HTMLElement | false)[] {
+function runCards({ paused, counts, active, waiting }: Overview): (HTMLElement | false)[] {
   const { queued = 0, deferred = 0, dispatched = 0, waiting_local_directory = 0, running = 0 } = counts;
   const outOf = (shown: number, all: number): string =>
     all > shown ? `${shown} of ${formatCount(all)}` : String(shown);
@@ -37,7 +38,6 @@ function runCards({ paused, counts, active, waiting, ended }: Overview): (HTMLEl
       runList(active, "No agent is at work."),
     ),
     card("Queue", outOf(waiting.length, queued + deferred), runList(waiting, "Nothing is waiting.")),
-    card("Recent", "", runList(ended, "No run has ended yet.")),
   ];
 }
 

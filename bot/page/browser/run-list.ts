@@ -1,6 +1,6 @@
 import type { ListedRun } from "../../../core/protocol/page-api.ts";
 import { badge, h, link, withCode } from "./dom.ts";
-import { counted, dotted, formatCost, formatSpan } from "./format.ts";
+import { counted, dotted, formatAge, formatCost, formatSpan } from "./format.ts";
 
 export function runList(runs: ListedRun[], ifEmpty = ""): HTMLElement {
   return runs.length === 0 ? h("p", "empty", ifEmpty) : h("div", "runs", ...runs.map(runRow));
@@ -28,7 +28,7 @@ function runRow(run: ListedRun): HTMLElement {
     "run",
     badge(run.state),
     h("span", "what", h("b", "", agent), " ", h("bdi", "", title || thread)),
-    h("span", "when", run.endedAt ? `${formatSpan(run.endedAt)} ago` : formatSpan(run.startedAt ?? run.createdAt)),
+    h("span", "when", run.endedAt ? formatAge(run.endedAt) : formatSpan(run.startedAt ?? run.createdAt)),
     facts && h("span", "facts", facts),
     runNote(run),
   );

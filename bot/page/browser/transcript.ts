@@ -42,7 +42,7 @@ export async function watchTranscript(
       bottom,
       ...(behind || crowded ? later : []),
       live && h("span", "live", first ? "Live" : "Waiting for output"),
-      part.ended && part.last === 0 && h("span", "muted", "This run printed nothing."),
+      part.ended && part.last === 0 && h("span", "muted", "This run has no transcript."),
     );
     if (following) bottom.scrollIntoView({ block: "nearest" });
     if (!live) return;

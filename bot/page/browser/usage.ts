@@ -33,7 +33,7 @@ export function usageCard({ days, agents }: PageData["usage"]): HTMLElement {
 function chart(days: UsageView[], measure: Measure): HTMLElement[] {
   const highest = Math.max(...days.map(measure.of));
   const dates = Array.from({ length: USAGE_DAYS }, (_, index) => Date.now() - (USAGE_DAYS - 1 - index) * DAY_MS);
-  const caption = h("p", "facts");
+  const caption = h("p", "caption");
   const bars = dates.map((date) => {
     const day = days.find(({ name }) => name === new Date(date).toISOString().slice(0, 10));
     const amounts = day ? [...MEASURES, RUNS].map(({ of, format }) => of(day) > 0 && format(of(day))) : ["no runs"];
@@ -45,7 +45,7 @@ function chart(days: UsageView[], measure: Measure): HTMLElement[] {
     return Object.assign(h("button", "", fill), { ariaLabel: label, onpointerenter: describe, onfocus: describe });
   });
   const axis = h("div", "line facts", h("span", "", formatDay(dates[0])), h("span", "when", "Today"));
-  return [caption, h("div", "chart", h("span", "peak", measure.format(highest)), ...bars), axis];
+  return [h("div", "chart", h("span", "peak", measure.format(highest)), ...bars), axis, caption];
 }
 
 function table(agents: UsageView[]): HTMLElement {
