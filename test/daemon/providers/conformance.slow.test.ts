@@ -7,4 +7,3 @@ providerConformance("copilot", { thinksLittle: lowEffort, asks: true });
 providerConformance("gemini", { thinksLittle: /"thinkingBudget":1024/, asks: true });
 providerConformance("qwen", { thinksLittle: lowEffort, asks: true });
 providerConformance("opencode", { thinksLittle: lowEffort, asks: true });
-providerConformance("openclaw", { thinksLittle: lowEffort });
