@@ -28,8 +28,8 @@ export interface Transaction {
   boss: PgBoss;
   /** Puts a pg-boss call in this transaction. */
   db: Db;
-  /** Takes a lock of this workspace until the transaction ends. */
-  lock(name: string): Promise<void>;
+  /** Takes locks of this workspace until the transaction ends. */
+  lock(...names: string[]): Promise<void>;
   /** Sent once committed. */
   signal(...signal: Signal): void;
   /** For what must follow everything else that the transaction does. */
@@ -76,11 +76,12 @@ export async function openDatabase(
         sql,
         boss,
         db: { executeSql: (text, values = []) => execute(text, values) },
-        async lock(name) {
+        async lock(...names) {
+          const wanted = [...new Set(names)].filter((name) => !held.has(name)).sort();
           // The embedded database runs one transaction at a time.
-          if (!driver.shared || held.has(name)) return;
-          held.add(name);
-          await sql`select pg_advisory_xact_lock(hashtextextended(${`${schema} ${name}`}, 0))`;
+          if (!driver.shared || wanted.length === 0) return;
+          for (const name of wanted) held.add(name);
+          await sql`select pg_advisory_xact_lock(hashtextextended(${schema} || ' ' || name, 0)) from unnest(${wanted}::text[]) name`;
         },
         signal: (...signal) => sent.push(signal),
         beforeCommit: (step) => lastSteps.push(step),

@@ -19,8 +19,8 @@ export interface Placement {
 }
 
 /** Every change to the runs, comments and posts of a thread happens under this lock. */
-export function lockQueueKey(tx: Transaction, queueKey: string): Promise<void> {
-  return tx.lock(`key ${queueKey}`);
+export function lockQueueKey(tx: Transaction, ...queueKeys: string[]): Promise<void> {
+  return tx.lock(...queueKeys.map((queueKey) => `key ${queueKey}`));
 }
 
 /** Merges one agent's wakes into its pair's pending run, or else makes one. */

@@ -1,6 +1,5 @@
 import type { Config } from "../../core/config/schema.ts";
 import type { Steer } from "../../core/protocol/control.ts";
-import type { Host } from "../../core/protocol/methods.ts";
 import type { WakeCause } from "../../core/words.ts";
 import { MAX_CLAIM_BYTES } from "../../queue/claim.ts";
 import { insertWakes } from "../../queue/enqueue.ts";
@@ -12,6 +11,7 @@ import type { Thread } from "../mirror/threads.ts";
 import { isAllowed, type Originator } from "../people.ts";
 import type { Request } from "../routing/requests.ts";
 import { toClaimed } from "../runs/claim-context.ts";
+import type { UpdateReport } from "../runs/progress.ts";
 
 /** Anything else is a piece of work of its own, or news that a leader should get as a whole turn. */
 const STEERING_CAUSES: WakeCause[] = ["mention", "reply", "comment"];
@@ -59,18 +59,19 @@ export async function steersOf(sql: Sql, run: string): Promise<Steer[]> {
 }
 
 /** Marks the steers that a run's model has got, and tells a turn that begins of those that came while it was prepared. */
-export async function trackSteers(
-  { db }: Bot,
-  host: Host,
-  { run, state, steered }: { run: string; state?: string; steered?: number[] },
-): Promise<void> {
-  if (steered) {
+export async function trackSteers({ db }: Bot, updates: UpdateReport[]): Promise<void> {
+  for (const { run, host, steered } of updates.filter((update) => update.steered)) {
     await db.sql`
       update wakes set state = 'delivered'
       where id = any(${steered}::bigint[]) and steers and state = 'owed'
-        and run = (select id from runs where id = ${run} and host = ${host.id})`;
+        and run = (select id from runs where id = ${run} and host = ${host})`;
   }
-  if (state === "running" && (await steersOf(db.sql, run)).length > 0) db.signals.send([["attend", run]]);
+  const started = updates.filter(({ state }) => state === "running").map(({ run }) => run);
+  if (started.length === 0) return;
+  const owed = await db.sql<{
+    run: string;
+  }>`select run from wakes where run = any(${started}::uuid[]) and steers and state = 'owed'`;
+  db.signals.send(owed.map(({ run }) => ["attend", run]));
 }
 
 /** A run acts for the originator of its newest wake, so a steer must not change which agents it may call on. */

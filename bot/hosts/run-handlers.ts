@@ -4,14 +4,15 @@ import type { botMethods, Host } from "../../core/protocol/methods.ts";
 import type { Handlers } from "../../core/protocol/peer.ts";
 import { json } from "../../queue/sql.ts";
 import type { RunApi } from "../api/app.ts";
+import { inBatches } from "../batches.ts";
 import { type Bot, inTransaction } from "../bot.ts";
 import { approvalAnswers, requestApproval } from "../control/approvals.ts";
-import { steersOf, trackSteers } from "../control/steering.ts";
-import { completeRun } from "../runs/complete.ts";
+import { steersOf } from "../control/steering.ts";
+import { type Completion, completeRuns } from "../runs/complete.ts";
 import { lendCredential } from "../runs/credentials.ts";
 import { failRun } from "../runs/fail.ts";
 import { activeRun, findRun } from "../runs/find.ts";
-import { recordEvents, recordUpdate } from "../runs/progress.ts";
+import { type EventReport, recordEvents, recordUpdates, type UpdateReport } from "../runs/progress.ts";
 
 type RunHandlers = Omit<Handlers<typeof botMethods>, "hello" | "heartbeat" | "claim">;
 
@@ -24,6 +25,9 @@ export function runHandlers(
 ): RunHandlers {
   const { sql } = bot.db;
   const latest = new Map<string, Promise<unknown>>();
+  const storeUpdate = inBatches<UpdateReport>((updates) => recordUpdates(bot, updates));
+  const storeEvents = inBatches<EventReport>((reports) => recordEvents(bot, reports));
+  const complete = inBatches<Completion>((completions) => completeRuns(bot, completions));
 
   /** Reports about one run are stored in the order sent. */
   async function inOrder(run: string, store: () => Promise<unknown>): Promise<null> {
@@ -38,22 +42,15 @@ export function runHandlers(
   }
 
   return {
-    "run.update": (update) =>
-      inOrder(update.run, async () => {
-        await recordUpdate(bot, host().id, update);
-        await trackSteers(bot, host(), update);
-      }),
-    "run.events": ({ run, from, events }) => inOrder(run, () => recordEvents(bot, host().id, run, from, events)),
+    "run.update": (update) => inOrder(update.run, () => storeUpdate({ ...update, host: host().id })),
+    "run.events": (report) => inOrder(report.run, () => storeEvents({ ...report, host: host().id })),
     "run.finish": ({ run: id, outcome }) =>
       inOrder(id, async () => {
         onFinished(id);
+        if (outcome.state === "completed") return complete({ ...outcome, run: id, host: host().id });
         const run = await findRun(sql, id);
-        if (!run || run.ended_at || run.host !== host().id) return;
-        await inTransaction(bot, (tx) =>
-          outcome.state === "completed"
-            ? completeRun(tx, run, outcome.text, outcome.question)
-            : failRun(tx, run, outcome.failure, outcome.resumed),
-        );
+        if (run?.host === host().id)
+          await inTransaction(bot, (tx) => failRun(tx, run, outcome.failure, outcome.resumed));
       }),
     "run.approval": ({ run: id, ...request }) =>
       inOrder(id, async () => {

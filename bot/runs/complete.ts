@@ -1,23 +1,46 @@
 import type { WakeCause } from "../../core/words.ts";
 import type { Run } from "../../queue/rows.ts";
 import { json, only } from "../../queue/sql.ts";
-import type { Tx } from "../bot.ts";
+import { type Bot, inTransaction, type Tx } from "../bot.ts";
 import { askQuestion } from "../control/questions.ts";
 import { askForAcceptance } from "../issues/acceptance.ts";
 import { code } from "../names.ts";
 import { notice } from "../outbox/say.ts";
 import { actingAs, commentAsAgent } from "../routing/agent-comment.ts";
 import { reportToLeaders } from "../squads/reports.ts";
-import { endRun, passOn } from "./end.ts";
+import { type Ended, endRuns, passOn } from "./end.ts";
 import { closeStatus, tellOutcome } from "./status.ts";
 
 /** Nobody waits for an answer to these. */
 const UNASKED: WakeCause[] = ["report", "autopilot", "wakeup", "quick_create"];
 
-/** Ends a run that succeeded: posts its final text as the reply, and tells whoever waits for it. */
-export async function completeRun(tx: Tx, claimed: Run, finalText: string, question?: string): Promise<void> {
-  const ended = await endRun(tx, claimed, "completed");
-  if (!ended) return;
+export interface Completion {
+  run: string;
+  host: string;
+  text: string;
+  question?: string;
+}
+
+/** Ends runs that succeeded, many to a transaction. One that has ended, or is another host's, is left alone. */
+export async function completeRuns(bot: Bot, completions: Completion[]): Promise<void> {
+  const byRun = new Map(completions.map((completion) => [completion.run, completion]));
+  const found = await bot.db.sql<Run>`select * from runs where id = any(${[...byRun.keys()]}::uuid[])`;
+  let waiting = found.filter((run) => !run.ended_at && run.host === byRun.get(run.id)?.host);
+  while (waiting.length > 0) {
+    // Runs in one thread end one after another: each must see whether the others are still at work.
+    const runs = [...new Map(waiting.toReversed().map((run) => [run.queue_key, run])).values()];
+    waiting = waiting.filter((run) => !runs.includes(run));
+    await inTransaction(bot, async (tx) => {
+      for (const ended of await endRuns(tx, runs, "completed")) {
+        const completion = byRun.get(ended.run.id);
+        if (completion) await conclude(tx, ended, completion);
+      }
+    });
+  }
+}
+
+/** Posts a run's final text as the reply, and tells whoever waits for it. */
+async function conclude(tx: Tx, ended: Ended, { text: finalText, question }: Completion): Promise<void> {
   const { run, thread, delivered, undelivered } = ended;
   await passOn(tx, ended, undelivered);
   const acting = await actingAs(tx, run, delivered);

@@ -1,6 +1,6 @@
 import { enqueue, type Placement } from "../../queue/enqueue.ts";
 import type { Run, StoredWake } from "../../queue/rows.ts";
-import { type Settled, settleRun } from "../../queue/settle.ts";
+import { type Settled, settleRuns } from "../../queue/settle.ts";
 import type { Tx } from "../bot.ts";
 import { lapseApprovals } from "../control/approvals.ts";
 import { checkBarriersHeldBy } from "../issues/barriers.ts";
@@ -19,17 +19,32 @@ export async function endRun(
   state: "completed" | "failed" | "cancelled",
   error?: string,
 ): Promise<Ended | undefined> {
-  const settled = await settleRun(tx, run, state, error && tx.bot.redactor.redact(error));
-  if (!settled) return undefined;
-  if (settled.run.host && state !== "completed") tx.signal("cancel", run.id);
-  if (settled.run.waiting) await lapseApprovals(tx, settled.run);
-  const { agent, thread } = settled.run;
-  tx.afterCommit(() => tx.bot.metrics.ended(settled.run));
-  tx.afterCommit(() => tx.bot.log.info({ run: run.id, thread, agent, error }, `run ${state}`));
-  // The run's own reply comes before the news of its sub-issues.
-  tx.beforeCommit(() => checkBarriersHeldBy(tx, settled.run));
-  await followUpRequests(tx, [...settled.delivered, ...settled.undelivered]);
-  return { ...settled, thread: await lockThread(tx, thread) };
+  return (await endRuns(tx, [run], state, error))[0];
+}
+
+export async function endRuns(
+  tx: Tx,
+  runs: Run[],
+  state: "completed" | "failed" | "cancelled",
+  error?: string,
+): Promise<Ended[]> {
+  const settled = await settleRuns(tx, runs, state, error && tx.bot.redactor.redact(error));
+  await followUpRequests(
+    tx,
+    settled.flatMap(({ delivered, undelivered }) => [...delivered, ...undelivered]),
+  );
+  const ended: Ended[] = [];
+  for (const one of settled) {
+    const { run } = one;
+    if (run.host && state !== "completed") tx.signal("cancel", run.id);
+    if (run.waiting) await lapseApprovals(tx, run);
+    tx.afterCommit(() => tx.bot.metrics.ended(run));
+    tx.afterCommit(() => tx.bot.log.info({ run: run.id, thread: run.thread, agent: run.agent, error }, `run ${state}`));
+    // The run's own reply comes before the news of its sub-issues.
+    tx.beforeCommit(() => checkBarriersHeldBy(tx, run));
+    ended.push({ ...one, thread: await lockThread(tx, run.thread) });
+  }
+  return ended;
 }
 
 /** Gives wakes of an ended run to its pair's next one. This does not count against their requests. */
