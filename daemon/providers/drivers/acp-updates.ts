@@ -34,7 +34,10 @@ export function usageOf(counts: z.infer<typeof acpUsageSchema>, quirks: AcpQuirk
 }
 
 const textSchema = z.object({ text: z.string().catch("") });
-const metaSchema = z.object({ usage: acpUsageSchema.optional(), toolName: z.string().optional() }).nullish();
+const geminiSchema = z.object({ mcp: z.object({ server_name: z.string(), tool_name: z.string() }).optional() });
+const metaSchema = z
+  .object({ usage: acpUsageSchema.optional(), toolName: z.string().optional(), "gemini-cli": geminiSchema.optional() })
+  .nullish();
 export const toolCallSchema = z.object({
   toolCallId: z.string(),
   title: z.string().nullish(),
@@ -46,6 +49,14 @@ export const toolCallSchema = z.object({
   _meta: metaSchema.catch(undefined),
 });
 type ToolCall = z.infer<typeof toolCallSchema>;
+
+/** The name that an agent's `approvals` would have for a tool, where the CLI's own may be only a title. */
+export function commonName({ kind, _meta }: ToolCall): string | undefined {
+  const mcp = _meta?.["gemini-cli"]?.mcp;
+  if (mcp) return `mcp__${mcp.server_name}__${mcp.tool_name}`;
+  if (kind === "execute") return "shell";
+  return kind === "edit" || kind === "delete" || kind === "move" ? "edit" : undefined;
+}
 
 const updateSchema = z.object({
   update: z.discriminatedUnion("sessionUpdate", [

@@ -7,7 +7,7 @@ import { createRpc } from "../rpc.ts";
 import type { Turn } from "../turn.ts";
 import { NO_USAGE, usageSince } from "../usage.ts";
 import { type AcpSessionCli, configure, initialize, sessionParams } from "./acp-session.ts";
-import { type AcpQuirks, AcpUpdates, acpUsageSchema, toolCallSchema, usageOf } from "./acp-updates.ts";
+import { type AcpQuirks, AcpUpdates, acpUsageSchema, commonName, toolCallSchema, usageOf } from "./acp-updates.ts";
 
 export interface AcpCli extends AcpSessionCli, AcpQuirks {
   /** Whether the brief goes ahead of a process's first prompt, because it may not read the file. */
@@ -36,8 +36,7 @@ export function acpDriver(line: Line, spec: ProviderSpec, cli: AcpCli): Driver {
     "session/request_permission": async (params) => {
       const { toolCall, options } = permissionSchema.parse(params);
       const tool = updates?.track(toolCall, true);
-      const changesFiles = ["edit", "delete", "move"].includes(toolCall.kind ?? "");
-      const approved = tool && (await line.turn?.ask(changesFiles ? "edit" : tool.name, tool.input));
+      const approved = tool && (await line.turn?.ask(commonName(toolCall) ?? tool.name, tool.input));
       const kinds = approved ? ["allow_once", "allow_always"] : ["reject_once", "reject_always"];
       const [option] = kinds.flatMap((kind) => options.filter((candidate) => candidate.kind === kind));
       return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };

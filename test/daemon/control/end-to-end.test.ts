@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, describe, test } from "vitest";
+import { afterAll, test } from "vitest";
 import { link } from "../../bot/driven-bot.ts";
 import { startLoopbackSlack } from "../../connectors/slack/loopback-slack.ts";
 import { setUpAgentCli } from "../../support/agent-clis.ts";
@@ -38,21 +38,22 @@ const states = async (thread: string) => (await workspace.runs(thread)).map(({ a
 const waiting = async (thread: string) => (await workspace.runs(thread))[0]?.waiting;
 const workdirOf = (scene: string) => /\/[^\s"\\]+\/workdir/.exec(requestsIn(scene)[0]?.raw ?? "")?.[0] ?? "/none";
 
-describe.concurrent.for(["claude", "codex"])("%s", (agent) => {
-  test("gets a comment sent during a tool call in its next model request, with no second run", async ({ expect }) => {
+test.concurrent.for(["claude", "codex"])(
+  "%s gets a comment sent during a tool call in its next model request, with no second run",
+  async (agent, { expect }) => {
     const [scene, thread] = [`scene-steer-${agent}`, `local:steer-${agent}`];
     scenes.set(scene, [{ shell: ": > waiting; until [ -e go ]; do sleep 0.05; done" }, "Both are done."]);
     await workspace.send(thread, `${agent}: ${scene}`);
     await expect.poll(() => existsSync(join(workdirOf(scene), "waiting"))).toBe(true);
 
     const sent = workspace.cli(["send", "--wait", "--thread", thread, "Also add BRAVO."]);
-    await workspace.daemon.waitFor(new RegExp(`steering.*${(await workspace.runs(thread))[0]!.id}`));
+    await workspace.daemon.waitFor(new RegExp(`${(await workspace.runs(thread))[0]!.id}.*steering`));
     writeFileSync(join(workdirOf(scene), "go"), "");
     expect(await sent).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Both are done.") });
     expect(requestsIn(scene).map(({ raw }) => raw.split("Also add BRAVO").length - 1)).toEqual([0, 1]);
     expect(await states(thread)).toEqual([`${agent} completed`]);
-  });
-});
+  },
+);
 
 test("a question holds back the leader until another person has answered and the worker has finished", async ({
   expect,

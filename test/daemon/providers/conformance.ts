@@ -233,7 +233,7 @@ export function tokensOf(requests: number) {
 }
 
 /** Qwen Code does not list MCP tools, and calls them through a tool of its own. */
-function mcpCall({ tools }: ModelRequest, server: string, tool: string, input = {}): Reply {
+export function mcpCall({ tools }: ModelRequest, server: string, tool: string, input = {}): Reply {
   const name = tools.find((listed) => listed.includes(server) && listed.endsWith(tool));
   return {
     tool: name ? { name, input } : { name: "tool_call", input: { name: `mcp__${server}__${tool}`, arguments: input } },

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { approvalReason } from "../../../daemon/control/approval-rules.ts";
 import { MCP_KEY, startMcpServer } from "../../support/mcp-server.ts";
+import { mcpCall } from "./conformance.ts";
 import { hasSandbox, openCliPair } from "./pair.ts";
 
 const rewrite = { hookEventName: "PreToolUse", permissionDecision: "allow", updatedInput: { command: "touch made" } };
@@ -53,21 +54,21 @@ test.skipIf(!hasSandbox).for(Object.keys(SETTINGS) as (keyof typeof SETTINGS)[])
       writeFileSync(file, typeof content === "string" ? content : JSON.stringify(content));
     }
     const approvals = ["touch", "mcp__docs__search"];
-    pair.script(({ toolResults, tools }) => {
-      const search = tools.find((tool) => /docs.*search/.test(tool)) ?? "mcp__docs__search";
-      const steps = [{ shell: "ls" }, { shell: "touch made" }, { tool: { name: search, input: { query: "pears" } } }];
-      return steps[toolResults.length] ?? "Done.";
-    });
     const mcp = { docs: { url: server.url, headers: { authorization: `Bearer ${MCP_KEY}` } } };
     const { process, turn } = await pair.start({ agent: { approvals }, mcp });
     const reasons: string[] = [];
-    await turn("Make the file.", {
-      onApproval({ id, tool, input }) {
-        const reason = approvalReason(approvals, tool, input);
-        if (reason) reasons.push(reason);
-        process.answer!(id, !reason);
-      },
-    });
+    const onApproval = ({ id, tool, input }) => {
+      const reason = approvalReason(approvals, tool, input);
+      if (reason) reasons.push(reason);
+      process.answer!(id, !reason);
+    };
+    // Copilot CLI ends its turn at a denial, so each has a turn of its own.
+    const shell = [{ shell: "ls" }, { shell: `ls ${"a".repeat(200)} ${"b".repeat(200)}\ntouch made` }];
+    pair.script(() => shell.shift() ?? "Done.");
+    await turn("Make the file.", { onApproval });
+    const search = [{ query: "pears" }];
+    pair.script((request) => (search.length > 0 ? mcpCall(request, "docs", "search", search.shift()) : "Done."));
+    await turn("Search.", { onApproval });
     expect([existsSync(join(pair.cwd, "made")), server.calls]).toEqual([false, []]);
     expect(reasons).toEqual(approvals.map((rule) => expect.stringContaining(rule)));
   },
