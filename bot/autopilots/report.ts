@@ -31,17 +31,20 @@ export async function reportFiring(bot: Bot, id: string): Promise<void> {
         await queuePosts(tx, copy, postsOf(tx, copy).slice(alreadyPosted));
         await tx.sql`update firings set report = ${thread.ref}, reported_comment = ${comment.id} where id = ${id}`;
       }
+      // A question is answered where it is read.
+      await tx.sql`update wakes set thread = ${thread.ref} where thread = ${current.thread} and state = 'asked'`;
     });
   });
 }
 
-/** A squad's own traffic is no part of the report: the leader's delegations, and the answers to them. */
+/** A squad's own traffic is no part of the report: the leader's delegations, and any answer but a question. */
 function unreported(sql: Sql, firing: Firing): Promise<Comment[]> {
   return sql<Comment>`
     select comments.* from comments left join runs on runs.id = comments.run
     where comments.thread = ${firing.thread} and comments.id > ${firing.reported_comment} and (
       key = ${failureKey(firing)} or (author_kind = 'agent' and (squad is null or addressed is null) and exists (
-        select from wakes where wakes.run = runs.id and request = ${firing.request} and delegators = '[]')))
+        select from wakes where request = ${firing.request}
+          and ((wakes.run = runs.id and delegators = '[]') or (by_run = runs.id and wakes.state = 'asked')))))
     order by comments.id`;
 }
 

@@ -31,6 +31,7 @@ const config = {
     triage: reporter("slack:C2", { cron: "0 7 * * 1-5", timezone: "Asia/Tokyo" }),
     crew: reporter("local:crew", { agent: "web" }),
     digest: reporter(`discord:${discord.general.id}`),
+    unsure: reporter("local:unsure", { agent: "qa" }),
     lost: reporter("slack:C9"),
     flaky: reporter("local:flaky", { cron: "@yearly" }),
     barred: reporter("local", { agent: "picky" }),
@@ -84,6 +85,14 @@ describe.concurrent("an autopilot", () => {
     await host.finish(leader, "All is well.");
     expect((await host.answer(thread, "dev", "Still well.")).role).toBe("leader");
     await expect.poll(() => bot.said("local:crew")).toEqual(["dev: All is well.", "dev: Still well."]);
+  });
+
+  test("has its question answered where the report went", async ({ expect }) => {
+    const claim = await host.take((await run("unsure")).thread, "qa");
+    await host.call("run.finish", { run: claim.run, outcome: { state: "completed", text: "", question: "Which?" } });
+    await expect.poll(() => bot.said("local:unsure")).toEqual([expect.stringContaining("Which?")]);
+    await bot.send("local:unsure", "the second");
+    expect(await bot.unfinished("local:unsure")).toEqual(["qa"]);
   });
 
   test("pauses after five failures in a row, with a notice, until it is resumed", async ({ expect }) => {
