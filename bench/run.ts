@@ -2,7 +2,12 @@
 import { cpus, loadavg } from "node:os";
 import { type Measure, percentile, type Row, stopServer } from "./measure.ts";
 
-const MEASURES: Record<string, () => Promise<{ measure: Measure }>> = {};
+const MEASURES: Record<string, () => Promise<{ measure: Measure }>> = {
+  connectors: () => import("./connectors.ts"),
+  queue: () => import("./queue.ts"),
+  "large-mirror": () => import("./large-mirror.ts"),
+  load: () => import("./load.ts"),
+};
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
 const unknown = chosen.filter((name) => !MEASURES[name]);

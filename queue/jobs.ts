@@ -8,7 +8,7 @@ import type { Transaction } from "./database.ts";
  *
  * Whoever changes a run changes its job first: the job's row lock is what orders that change against a claim.
  */
-const RUN_QUEUE = "runs";
+export const RUN_QUEUE = "runs";
 
 const DAY_SECONDS = 86_400;
 
@@ -32,6 +32,10 @@ export interface JobPlace {
   startAfter?: Date;
 }
 
+export function jobKey(agent: string, queueKey: string): string {
+  return `${agent} ${queueKey}`;
+}
+
 /** Any host that serves the agent; the one that holds the pair's workdir; or only the one with this name. */
 export function tierOf(agent: string, host: { id?: string | null; name?: string | null } = {}): string {
   if (host.name) return `${agent} on ${host.name}`;
@@ -42,7 +46,7 @@ export function tierOf(agent: string, host: { id?: string | null; name?: string 
 export async function upsertJob(tx: Transaction, place: JobPlace): Promise<string> {
   const { jobs } = await tx.boss.upsert(RUN_QUEUE, undefined, {
     db: tx.db,
-    singletonKey: `${place.agent} ${place.queueKey}`,
+    singletonKey: jobKey(place.agent, place.queueKey),
     priority: rankOf(place.priority),
     group: { id: place.agent, tier: place.tier },
     ...(place.startAfter && { startAfter: place.startAfter }),
