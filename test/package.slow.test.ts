@@ -1,6 +1,6 @@
-import { cp, mkdir, mkdtemp, readdir, rm, symlink } from "node:fs/promises";
+import { cp, mkdtemp, readdir, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
@@ -8,6 +8,7 @@ import { PACKAGE_ROOT } from "../core/package.ts";
 
 const root = await mkdtemp(join(tmpdir(), "crewline-package-"));
 const source = join(root, "source");
+const gitUrl = `git+${pathToFileURL(source)}`;
 afterAll(() => rm(root, { recursive: true, force: true }));
 
 /** `npm run` puts this checkout's tools on the PATH, and its own folder in npm's settings. A user has neither. */
@@ -31,29 +32,31 @@ test("the tarball runs the first-run demo and serves the run page", async () => 
   expect(listing).toEqual(expect.arrayContaining(["package/LICENSE", "package/deploy/crewline-bot.service"]));
   expect(listing.filter((path) => /^package\/(test|bench)\/|\/\.env$/.test(path))).toEqual([]);
 
-  await tryOut(await install("tarball", tarball));
+  await install("global", "--global", tarball);
+  await tryOut(join(root, "global", "bin"));
 });
 
 test("an install from a git URL runs the first-run demo and serves the run page", async () => {
-  await tryOut(await install("git", `git+${pathToFileURL(source)}`));
+  await install("local", gitUrl);
+  await tryOut(join(root, "local", "node_modules", ".bin"));
 });
 
-/** Gives the path of the installed command. */
-async function install(name: string, spec: string) {
-  const prefix = join(root, name, "prefix");
-  await execa({
+test("a global install from a git URL, for which npm fetches no build tools, says what to do instead", async () => {
+  await expect(install("refused", "--global", gitUrl)).rejects.toThrow(/npm error npm cannot build a git URL/);
+});
+
+function install(prefix: string, ...args: string[]) {
+  return execa({
     cwd: root,
     env,
-  })`npm install --global --prefix ${prefix} --prefer-offline --no-audit --no-fund ${spec}`;
-  return join(prefix, "bin", "crewline");
+  })`npm install --prefix ${join(root, prefix)} --prefer-offline --no-audit --no-fund ${args}`;
 }
 
-async function tryOut(crewline: string) {
-  const [home, cwd] = ["home", "empty"].map((name) => join(dirname(crewline), "../..", name)) as [string, string];
-  await Promise.all([mkdir(home), mkdir(cwd)]);
+async function tryOut(bin: string) {
+  const [home, cwd] = await Promise.all([mkdtemp(join(root, "home-")), mkdtemp(join(root, "empty-"))]);
   // Only Node and the system's programs, so that no agent CLI of this machine is found.
-  await symlink(process.execPath, join(dirname(crewline), "node"));
-  const variables = { HOME: home, PATH: `${dirname(crewline)}:/usr/bin:/bin`, CREWLINE_PORT: "0" };
+  await symlink(process.execPath, join(bin, "node"));
+  const variables = { HOME: home, PATH: `${bin}:/usr/bin:/bin`, CREWLINE_PORT: "0" };
   const asUser = execa({ cwd, env: variables, extendEnv: false, stdin: "ignore" });
 
   const started = asUser({ all: true, reject: false })`crewline start`;
