@@ -11,6 +11,7 @@ import { HeldRuns } from "./link/held-runs.ts";
 import { Link } from "./link/link.ts";
 import { openOutcomeStore } from "./link/outcome-store.ts";
 import { patientCall } from "./link/patient-call.ts";
+import { Spares } from "./warm/spares.ts";
 import { openWorkdirs } from "./workdirs/open-workdirs.ts";
 import type { Daemon, Workspace } from "./workspace.ts";
 
@@ -41,7 +42,7 @@ export interface ServedWorkspace {
 /** Connects to one workspace's bot and executes the runs that it hands out. */
 export async function serveWorkspace(daemon: Daemon, options: WorkspaceOptions): Promise<ServedWorkspace> {
   const { directory, limits, batch, describeHost } = options;
-  const { settings, slots, redactor, log } = daemon;
+  const { settings, slots, pool, redactor, log } = daemon;
   let draining = false;
   const link: Link = new Link(options, () => ({ host: { ...describeHost(), draining }, runs: runs.ids }), log);
   const store = await openOutcomeStore(join(directory, "outcomes"), log);
@@ -50,7 +51,8 @@ export async function serveWorkspace(daemon: Daemon, options: WorkspaceOptions):
   const runtimeFolder = join(directory, "runtime");
   await rm(runtimeFolder, { recursive: true, force: true });
   const skills = createSkillCache(join(directory, "skills"));
-  const workspace: Workspace = { ...daemon, limits, link, workdirs, skills, runtimeFolder };
+  const spares = new Spares(() => workspace);
+  const workspace: Workspace = { ...daemon, limits, link, workdirs, skills, spares, runtimeFolder };
 
   const runs: HeldRuns = new HeldRuns(workspace, store, () => claims.wake());
   const claims = startClaimLoop({
@@ -66,6 +68,7 @@ export async function serveWorkspace(daemon: Daemon, options: WorkspaceOptions):
   let lastShortage: HostState["full"];
   function hasRoom(): boolean {
     const { full } = describeHost();
+    if (full === "memory") void pool.clear("the host is short of memory");
     if (full && full !== lastShortage) {
       log.warn(
         `The host's ${full} is nearly full, so it takes no runs. See min_free_${full}_mb in ${daemon.host.path}.`,
@@ -80,6 +83,7 @@ export async function serveWorkspace(daemon: Daemon, options: WorkspaceOptions):
   function drain(): Promise<void> {
     draining = true;
     claims.stop();
+    spares.stop();
     void link.beat();
     return runs.executed();
   }
@@ -93,6 +97,7 @@ export async function serveWorkspace(daemon: Daemon, options: WorkspaceOptions):
     runs.abandon();
     link.close();
     await runs.settled();
+    await pool.clear("the daemon is stopping", (process) => process.workspace === workspace);
     await workdirs.stop();
   }
 

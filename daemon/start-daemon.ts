@@ -18,6 +18,8 @@ import { startTimer } from "./runs/watchdog.ts";
 import { type HostState, type ServedWorkspace, serveWorkspace } from "./serve-workspace.ts";
 import { openAgentSocket } from "./socket/agent-socket.ts";
 import { writeShim } from "./socket/shim.ts";
+import { createLull } from "./warm/lull.ts";
+import { WarmPool } from "./warm/pool.ts";
 import type { Daemon } from "./workspace.ts";
 
 const DETECT_PROVIDERS_MS = 10_000;
@@ -78,6 +80,8 @@ export async function startDaemon(options: DaemonOptions): Promise<RunningDaemon
       socket,
       shimFolder: writeShim(directory),
       broker,
+      pool: new WarmPool(host.warm, log),
+      lull: createLull(),
       redactor,
       log,
     };
@@ -93,7 +97,9 @@ export async function startDaemon(options: DaemonOptions): Promise<RunningDaemon
     const detecting = setInterval(async () => {
       const before = providers;
       providers = await findInstalledProviders(settings.env.PATH);
-      if (!isDeepStrictEqual(providers, before)) for (const workspace of served) void workspace.announce();
+      if (isDeepStrictEqual(providers, before)) return;
+      void daemon.pool.clear("an agent CLI was installed or upgraded");
+      for (const workspace of served) void workspace.announce();
     }, DETECT_PROVIDERS_MS);
     cleanups.push(() => clearInterval(detecting));
 

@@ -7,6 +7,9 @@ import type { Slots } from "./host/slots.ts";
 import type { Link } from "./link/link.ts";
 import type { McpBroker } from "./mcp/broker.ts";
 import type { AgentSocket } from "./socket/agent-socket.ts";
+import type { Lull } from "./warm/lull.ts";
+import type { WarmPool } from "./warm/pool.ts";
+import type { Spares } from "./warm/spares.ts";
 import type { Workdirs } from "./workdirs/open-workdirs.ts";
 
 /** What a daemon's workspaces share. */
@@ -18,6 +21,8 @@ export interface Daemon {
   /** The folder with the agents' `crewline`. */
   shimFolder: string;
   broker: McpBroker;
+  pool: WarmPool;
+  lull: Lull;
   redactor: Redactor;
   log: Logger;
 }
@@ -28,6 +33,7 @@ export interface Workspace extends Daemon {
   link: Link;
   workdirs: Workdirs;
   skills: SkillCache;
+  spares: Spares;
   /** Holds a folder for each live provider process. */
   runtimeFolder: string;
 }

@@ -6,6 +6,7 @@ import { durationSchema, nameSchema } from "../../core/config/values.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Settings } from "../../core/settings.ts";
 import { readTextFile } from "../../core/text-file.ts";
+import { MB, usableMemory } from "./shortage.ts";
 
 const foldersSchema = z.array(z.string().refine(isAbsolute, "must be an absolute path")).default([]);
 
@@ -37,6 +38,17 @@ const hostSettingsSchema = z.strictObject({
   min_free_disk_mb: z.int().min(0).default(500),
   preparation: durationSchema.prefault("15m"),
   drain: durationSchema.prefault("10s"),
+  /** Bounds on the provider processes that wait for a run. */
+  warm: z
+    .strictObject({
+      processes: z.int().min(0).default(12),
+      memory_mb: z
+        .int()
+        .min(1)
+        .default(Math.min(4096, Math.ceil(usableMemory() / 4 / MB))),
+      idle: durationSchema.prefault("30m"),
+    })
+    .prefault({}),
   /** For the workspace at `CREWLINE_URL`. */
   allow: allowSchema.optional(),
   workspaces: z.record(nameSchema, workspaceSchema).optional(),

@@ -14,10 +14,15 @@ export function findShortage(host: HostSettings, home: string): "memory" | "disk
   return undefined;
 }
 
+/** The machine's memory, or a container's share of it. */
+export function usableMemory(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+}
+
 /** `process.availableMemory()` would count the file cache, which grows until it fills any limit. */
 function roomInCgroup(): number {
-  const limit = process.constrainedMemory();
-  if (!limit || limit >= totalmem()) return Number.POSITIVE_INFINITY;
+  const limit = usableMemory();
+  if (limit === totalmem()) return Number.POSITIVE_INFINITY;
   try {
     const group = /^0::(.*)$/m.exec(readFileSync("/proc/self/cgroup", "utf8"))?.[1];
     const anonymous = /^anon (\d+)$/m.exec(readFileSync(`/sys/fs/cgroup${group}/memory.stat`, "utf8"))?.[1];

@@ -1,6 +1,7 @@
 import type { Claim } from "../../core/protocol/claim.ts";
 import type { Failure, Outcome } from "../../core/protocol/run-events.ts";
 import { RunFailure } from "../providers/provider.ts";
+import { pairOf } from "../runs/agent-process.ts";
 import { executeRun } from "../runs/execute-run.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Ending, OutcomeStore } from "./outcome-store.ts";
@@ -93,7 +94,7 @@ export class HeldRuns {
     const workspace = this.#workspace;
     const log = workspace.log.child({ run: run.id });
     const reporter = new Reporter(run.id, workspace.link.persistent(run.abandon.signal), workspace.redactor, log);
-    const pair = JSON.stringify([claim.queueKey, claim.agent.name]);
+    const pair = pairOf(claim);
     const execution = Promise.resolve(this.#pairs.get(pair)).then(() =>
       executeRun({ claim, slot, stop: run.stop, reporter, log, workspace }),
     );

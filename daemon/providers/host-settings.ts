@@ -7,6 +7,7 @@ import { parse as parseYaml } from "yaml";
 import { z } from "zod";
 import { codeOf, messageOf, UserError } from "../../core/errors.ts";
 import { matchesAny } from "../host/variable-names.ts";
+import { dependOn } from "./host-changes.ts";
 import { parseObject } from "./json-lines.ts";
 import type { ProviderSpec } from "./provider.ts";
 
@@ -23,9 +24,17 @@ const PARSERS: Record<string, (text: string) => unknown> = {
 /** JSON5 allows comments, but is slow on the megabytes that `.claude.json` grows to. */
 const parseJson = (text: string): unknown => parseObject(text) ?? JSON5.parse(text);
 
-/** One of the user's own settings files, by its path in their home; empty if they have none. */
-export function hostSettings(spec: ProviderSpec, path: string): Settings {
-  const text = hostFile(spec, path);
+/**
+ * One of the user's own settings files, by its path in their home; empty if they have none.
+ * Name the `keys` of a file that its CLI keeps rewriting, so that other changes do not end a warm process.
+ */
+export function hostSettings(spec: ProviderSpec, path: string, keys?: string[]): Settings {
+  return dependOn(spec, path, () => (keys ? pick(readSettings(spec, path), keys) : readSettings(spec, path)));
+}
+
+function readSettings(spec: ProviderSpec, path: string): Settings {
+  const text = readHostFile(spec, path);
+  reportSecrets(spec, text);
   try {
     return section(text?.trim() && (PARSERS[extname(path)] ?? parseJson)(text));
   } catch (error) {
@@ -37,7 +46,7 @@ export function hostSettings(spec: ProviderSpec, path: string): Settings {
 
 /** The text of one of the user's files, whose secrets are redacted from then on. */
 export function hostFile(spec: ProviderSpec, path: string): string | undefined {
-  const text = readHostFile(spec, path);
+  const text = dependOn(spec, path, () => readHostFile(spec, path));
   reportSecrets(spec, text);
   return text;
 }

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { readInside, removeInside, writeInside } from "../workdirs/safe-files.ts";
-import { omit, readHostFile, reportSecrets, type Settings, section } from "./host-settings.ts";
+import { hostFile, omit, readHostFile, reportSecrets, type Settings, section } from "./host-settings.ts";
 import { parseObject } from "./json-lines.ts";
 import type { ProviderSpec } from "./provider.ts";
 
@@ -60,7 +60,7 @@ export function shareLogin(spec: ProviderSpec, path: string): SharedLogin {
     }
   }
 
-  copyIn(readHostFile(spec, path));
+  copyIn(hostFile(spec, path));
   const timer = host === undefined ? undefined : setInterval(exchange, SYNC_MS).unref();
   return {
     stop() {

@@ -44,6 +44,7 @@ export function longLived<Row extends Cli>(
 class LongLivedProcess implements ProviderProcess {
   readonly steer?: ProviderProcess["steer"];
   readonly answer?: ProviderProcess["answer"];
+  died = false;
   readonly #cli: Cli;
   readonly #spec: ProviderSpec;
   readonly #driver: Driver;
@@ -119,7 +120,10 @@ class LongLivedProcess implements ProviderProcess {
         this.#end(failureOf(error));
       }
     });
-    void this.#program.ended.then((exit) => this.#end(classifyExit(this.#cli, exit)));
+    void this.#program.ended.then((exit) => {
+      this.died = this.alive;
+      this.#end(classifyExit(this.#cli, exit));
+    });
   }
 
   #end(result: TurnResult): void {

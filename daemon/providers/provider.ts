@@ -81,6 +81,8 @@ export interface ProviderProcess {
   answer?(id: string, approved: boolean): void;
   /** Whether it can take another turn. One that did not complete is its last. */
   readonly alive: boolean;
+  /** Whether it ended without being told to. Unset where a process takes one turn. */
+  readonly died?: boolean;
   /** Ends the process, and with it any turn in progress, within 3 s. */
   close(): Promise<void>;
 }

@@ -23,17 +23,20 @@ export interface RunOrder {
 export interface Run extends Omit<RunOrder, "stop"> {
   signal: AbortSignal;
   watchdog: Watchdog;
+  /** Says that the agent has answered, so that work which would have slowed its start may go ahead. */
+  started(): void;
   /** Registers what must be undone however the run ends. The last is undone first. */
   defer(cleanup: () => unknown): void;
 }
 
-/** Never rejects. When it resolves, nothing that the run started is left. */
+/** Never rejects. When it resolves, nothing that the run started is left, but for a process in the warm pool. */
 export async function executeRun({ stop, ...order }: RunOrder): Promise<Outcome> {
   const { claim, workspace, log } = order;
   const { signal } = stop;
   const cleanups: (() => unknown)[] = [];
   const watchdog = new Watchdog(claim.limits, workspace.host, (failure) => stop.abort(new RunFailure(failure)));
-  const run: Run = { ...order, signal, watchdog, defer: (cleanup) => cleanups.push(cleanup) };
+  const started = workspace.lull.starting();
+  const run: Run = { ...order, signal, watchdog, started, defer: (cleanup) => cleanups.push(cleanup) };
   try {
     signal.throwIfAborted();
     watchdog.preparing();
@@ -42,6 +45,7 @@ export async function executeRun({ stop, ...order }: RunOrder): Promise<Outcome>
     return { state: "failed", failure: failureFrom(signal.aborted ? signal.reason : error, log) };
   } finally {
     watchdog.stop();
+    started();
     // Ends what the agent's commands still wait for.
     stop.abort();
     for (const cleanup of cleanups.reverse()) {

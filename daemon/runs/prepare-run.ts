@@ -5,8 +5,9 @@ import { patientCall } from "../link/patient-call.ts";
 import { renderFacts } from "../prompts/turn-prompt.ts";
 import { PROVIDERS } from "../providers/list.ts";
 import { RunFailure } from "../providers/provider.ts";
+import type { SpareOrder } from "../warm/spares.ts";
 import type { Work } from "../workdirs/work.ts";
-import type { ProcessSpec } from "./agent-process.ts";
+import type { AgentProcess, ProcessSpec } from "./agent-process.ts";
 import { childEnv, withoutSecrets } from "./child-env.ts";
 import type { Run } from "./execute-run.ts";
 import { installAgentFiles } from "./install-agent-files.ts";
@@ -20,6 +21,10 @@ export interface PreparedRun {
   /** The provider session to resume. */
   session?: string;
   contextLost: boolean;
+  /** The process that already runs in the environment, whether or not it fits `spec`. */
+  warm?: AgentProcess;
+  /** Unset where the agent can have no spare. */
+  spareOrder?: SpareOrder;
 }
 
 /** Gets the pair's environment ready for a process. The usual run waits on the bot for nothing here. */
@@ -37,8 +42,14 @@ export async function prepareRun(run: Run): Promise<PreparedRun> {
   checkPermissions(claim, workspace.limits, workspace.settings);
   const env = childEnv(claim, provider.loginVariables, workspace);
 
-  const environment = workspace.workdirs.acquire(claim.environment);
+  const spareOrder = provider.longLived && !fork ? { agent, project, context, provider } : undefined;
+  const spare = spareOrder && !claim.environment ? workspace.spares.take(spareOrder) : undefined;
+  if (spare) closeWithRun(run, spare);
+  const environment = workspace.workdirs.acquire(spare?.spec.environment.id ?? claim.environment);
   run.defer(() => environment.release());
+  const own = workspace.pool.take(environment.root);
+  if (own) closeWithRun(run, own);
+  await workspace.pool.vacated(environment.root);
   const kept = environment.id === claim.environment;
   if (!kept) reporter.update({ environment: environment.id, session: claim.session ? null : undefined });
 
@@ -62,7 +73,17 @@ export async function prepareRun(run: Run): Promise<PreparedRun> {
     call,
     session: kept ? claim.session : undefined,
     contextLost: claim.contextLost || lostHere,
+    warm: spare ?? own,
+    spareOrder: work.keepsProcess ? spareOrder : undefined,
   };
+}
+
+/** Unless it has gone to the warm pool by then. */
+export function closeWithRun({ signal, defer }: Run, agentProcess: AgentProcess): void {
+  const close = async (): Promise<void> => (agentProcess.resting ? undefined : agentProcess.close());
+  // Its failure is logged by the deferred call.
+  signal.addEventListener("abort", () => void close().catch(() => {}));
+  defer(close);
 }
 
 /** They leave out the run's id, so that the usual follow-up rewrites neither. */

@@ -4,7 +4,7 @@ import { filesOf, renderTurnPrompt, type Turn } from "../prompts/turn-prompt.ts"
 import type { TurnObserver, TurnResult } from "../providers/provider.ts";
 import { AgentProcess, type ProcessSpec } from "./agent-process.ts";
 import type { Run } from "./execute-run.ts";
-import type { PreparedRun } from "./prepare-run.ts";
+import { closeWithRun, type PreparedRun } from "./prepare-run.ts";
 import { fetchThreadFiles } from "./thread-files.ts";
 
 /** Gives the agent its prompt. If its session cannot be resumed, it starts afresh, once, within this run. */
@@ -15,22 +15,31 @@ export async function takeTurn(run: Run, prepared: PreparedRun): Promise<Outcome
     resumed = false;
     run.reporter.update({ session: null });
     run.watchdog.preparing();
-    result = await attempt(run, { ...prepared, session: undefined, contextLost: true });
+    result = await attempt(run, { ...prepared, session: undefined, contextLost: true, warm: undefined });
   }
   if (result.state === "completed") return result;
   if (result.state === "failed") return { ...result, resumed };
   return { state: "failed", failure: { kind: "error", message: "The provider refused to start a new session." } };
 }
 
+/** A warm process that turns out to be dead is replaced, as long as the agent has done nothing yet. */
 async function attempt(run: Run, prepared: PreparedRun): Promise<TurnResult> {
+  const { warm, spec, session } = prepared;
+  if (warm && (await warm.fits(spec, run.claim, session))) {
+    const result = await turnIn(warm, run, prepared);
+    if (result.state !== "failed" || !warm.diedUnheard) return result;
+    run.watchdog.preparing();
+  }
+  await warm?.close();
+  run.signal.throwIfAborted();
+  const fresh = new AgentProcess(run.workspace, withRunVariables(spec, run), session);
+  closeWithRun(run, fresh);
+  return turnIn(fresh, run, prepared);
+}
+
+async function turnIn(agentProcess: AgentProcess, run: Run, prepared: PreparedRun): Promise<TurnResult> {
   const { claim, slot, workspace, reporter, watchdog, signal } = run;
   const { spec, work, call, session, contextLost } = prepared;
-  signal.throwIfAborted();
-  const agentProcess = new AgentProcess(workspace, withRunVariables(spec, run), session);
-  // Its failure is logged by the deferred call.
-  signal.addEventListener("abort", () => void agentProcess.close().catch(() => {}));
-  run.defer(() => agentProcess.close());
-
   const turn: Turn = {
     claim,
     resumed: session !== undefined,
@@ -46,11 +55,13 @@ async function attempt(run: Run, prepared: PreparedRun): Promise<TurnResult> {
   reporter.update({ state: "running" });
   watchdog.running(agentProcess.sandbox.memoryBytes);
   const active = { claim, slot, work, call, redactor: workspace.redactor, onActivity: () => watchdog.onActivity() };
-  const result = await control.during(observe(run), (observer) =>
+  const result = await control.during(observe(run, prepared), (observer) =>
     agentProcess.turn({ ...active, control }, renderTurnPrompt(turn, files), observer),
   );
+  const staysWarm = workspace.pool.enabled && work.keepsProcess && (await agentProcess.canRest());
   // A program that is told to stop may still exit with success.
   signal.throwIfAborted();
+  if (staysWarm) workspace.pool.put(spec.environment.root, agentProcess);
   if (result.state === "resume_rejected") await agentProcess.close();
   return result;
 }
@@ -62,12 +73,17 @@ function withRunVariables(spec: ProcessSpec, { claim }: Run): ProcessSpec {
   return { ...spec, env: { ...spec.env, ...identity } };
 }
 
-function observe({ reporter, watchdog }: Run): TurnObserver {
+function observe({ workspace, reporter, watchdog, started }: Run, { spareOrder }: PreparedRun): TurnObserver {
   let reported: string | undefined;
+  let hasAnswered = false;
   return {
     onEvent(event) {
       watchdog.onEvent(event);
       reporter.event(event);
+      if (hasAnswered || event.type === "error") return;
+      hasAnswered = true;
+      started();
+      if (spareOrder) workspace.spares.want(spareOrder);
     },
     onActivity: () => watchdog.onActivity(),
     onSession(session) {

@@ -99,7 +99,7 @@ function isRunning(pid: number): boolean {
 
 // Any process may end, or belong to another user, so each of these three takes a failure as "not there".
 
-function signal(pid: number, name: NodeJS.Signals | 0): boolean {
+export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(pid, name);
   } catch {

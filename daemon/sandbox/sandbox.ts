@@ -5,7 +5,15 @@ import { PassThrough, type Writable } from "node:stream";
 import { messageOf } from "../../core/errors.ts";
 import { type Child, type Launch, RunFailure } from "../providers/provider.ts";
 import { type Invocation, invocationOf, type SandboxSpec } from "./invocation.ts";
-import { endTree, type LiveProcess, MARK_VARIABLE, membersOf, memoryOf, type ProcessTree } from "./process-tree.ts";
+import {
+  endTree,
+  type LiveProcess,
+  MARK_VARIABLE,
+  membersOf,
+  memoryOf,
+  type ProcessTree,
+  signal,
+} from "./process-tree.ts";
 
 export interface Sandbox {
   launch: Launch;
@@ -13,6 +21,9 @@ export interface Sandbox {
   markIdle(): void;
   /** Whether anything runs that did not at `markIdle`. */
   hasLeftovers(): boolean;
+  /** Stops every process until `resume`, so that none can act. False if there are leftovers. */
+  pause(): boolean;
+  resume(): void;
   memoryBytes(): number;
   /** Ends all that was launched, and refuses to launch more. */
   close(): Promise<void>;
@@ -20,7 +31,9 @@ export interface Sandbox {
 
 export function createSandbox(spec: SandboxSpec): Sandbox {
   const children = new Map<Child, ProcessTree>();
-  const pids = (): number[] => [...children.values()].flatMap(membersOf).map(({ pid }) => pid);
+  const members = (): LiveProcess[] => [...children.values()].flatMap(membersOf);
+  const pids = (): number[] => members().map(({ pid }) => pid);
+  let paused: LiveProcess[] = [];
   let idle = new Set<number>();
   let closed = false;
   return {
@@ -38,6 +51,16 @@ export function createSandbox(spec: SandboxSpec): Sandbox {
       idle = new Set(pids());
     },
     hasLeftovers: () => pids().some((pid) => !idle.has(pid)),
+    pause() {
+      const all = members();
+      // Bubblewrap must still notice when its child is killed.
+      paused = all.filter((member) => !isBubblewrap(member));
+      for (const { pid } of paused) signal(pid, "SIGSTOP");
+      return all.every(({ pid }) => idle.has(pid));
+    },
+    resume() {
+      for (const { pid } of paused.splice(0)) signal(pid, "SIGCONT");
+    },
     memoryBytes: () => pids().reduce((sum, pid) => sum + memoryOf(pid), 0),
     async close() {
       closed = true;

@@ -37,7 +37,7 @@ export const claude: Cli = {
 function setUp(spec: ProviderSpec): Setup {
   const { model, thinking, approvals } = spec.agent;
   const settings = hostSettings(spec, ".claude/settings.json");
-  const state = hostSettings(spec, ".claude.json");
+  const state = hostSettings(spec, ".claude.json", ["mcpServers", "primaryApiKey"]);
   const mcpServers = {
     ...inheritedServers(spec, state.mcpServers),
     ...ownServers(spec, (server) => ({ ...commonFormat(server), alwaysLoad: true })),
