@@ -169,6 +169,18 @@ describe.concurrent("a wakeup", () => {
     expect([await wakeups(thread), (await bot.said(thread)).at(-1)]).toEqual([[], "Crewline: Cancelled 1 wakeup."]);
   });
 
+  test("fires at a merge, and so does one that waited for checks which will now never finish", async ({ expect }) => {
+    const thread = newThread();
+    await bot.send(thread, "note: watch it");
+    const pull = github.store.open({ title: "Fix", pull: { head: "fix", headRepo: null, base: "main" } });
+    const of = `github:${pull.repo}#${pull.number}`;
+    await bot.api("POST", "/api/wakeups", { thread, on: "pr_merged", of, note: "Release." });
+    await bot.api("POST", "/api/wakeups", { thread, on: "checks_finished", of, note: "Read them." });
+    pull.pull!.merged = true;
+    github.store.setState(pull, "closed");
+    expect(given(await host.take(thread, "dev")).join()).toMatch(/was merged\..*Release.*merged before.*Read them/s);
+  });
+
   test("fires once when an issue closes, and lapses when its own thread does", async ({ expect }) => {
     const [{ ref: mine }, { ref: other }] = await Promise.all(
       ["Mine", "Other"].map((title) => bot.api("POST", "/api/issues", { title })),
