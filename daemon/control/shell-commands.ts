@@ -34,10 +34,9 @@ export function commandsIn(script: string): Words[] {
 
 function readScript(script: string, tally: Tally): Words[] {
   const found: Words[] = [];
-  tally(script.length);
+  tally(script.length * (1 + nestingOf(script)));
   // The tree computes its parts lazily, and serialising is what visits them all.
   JSON.stringify(parse(script), (key, node) => {
-    if (key === "script" && node) tally(node.end - node.pos);
     if (key === "errors" && node?.length > 0) found.push([UNKNOWN]);
     if (node?.type !== "Command" || !node.name) return node;
     const { name, suffix } = node as Command & { name: Word };
@@ -46,6 +45,16 @@ function readScript(script: string, tally: Tally): Words[] {
     return node;
   });
   return found;
+}
+
+/** Roughly how deep its substitutions go, which is needed before the parser is let loose on it. */
+function nestingOf(script: string): number {
+  let [depth, deepest] = [0, 0];
+  for (const [mark] of script.matchAll(/[$<>]\(|\)/g)) {
+    depth = Math.max(0, depth + (mark === ")" ? -1 : 1));
+    deepest = Math.max(deepest, depth);
+  }
+  return deepest;
 }
 
 function unwrap(words: Words, tally: Tally): Words[] {

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { afterAll, describe, expect, test } from "vitest";
 import type { Claim } from "../../../core/protocol/claim.ts";
 import { startLoopbackSlack } from "../../connectors/slack/loopback-slack.ts";
+import { hasPostgres } from "../../support/postgres.ts";
 import { agents, given, link, newThread, startDrivenBot } from "../driven-bot.ts";
 
 const [ADA, BOB, GUEST] = ["UADA", "UBOB", "UGUEST"];
@@ -175,4 +176,18 @@ describe("questions", () => {
     expect(given(await host.answer(thread, "lead", "Fine."))).toEqual(["Tested."]);
     expect((await bot.send(thread, "Green.")).reason).not.toContain("question");
   });
+});
+
+test.skipIf(!hasPostgres)("a steer sent to one bot reaches a host that is connected to another", async () => {
+  const second = await startDrivenBot(
+    { ...config, connectors: {} },
+    { env: { DATABASE_URL: bot.settings.databaseUrl! } },
+  );
+  const thread = newThread();
+  await bot.send(thread, "one");
+  const claim = await host.take(thread, "dev");
+  await second.send(thread, "two");
+  await expect.poll(() => host.attended).toContain(claim.run);
+  expect(await steers(claim)).toEqual(["two"]);
+  await second.close();
 });

@@ -36,6 +36,8 @@ const said = async (thread: string) =>
   (await workspace.thread(thread).catch(() => undefined))?.comments.map(({ body }) => body) ?? [];
 const states = async (thread: string) => (await workspace.runs(thread)).map(({ agent, state }) => `${agent} ${state}`);
 const waiting = async (thread: string) => (await workspace.runs(thread))[0]?.waiting;
+const steering = async (thread: string) =>
+  workspace.daemon.waitFor(new RegExp(`${(await workspace.runs(thread))[0]!.id}.*steering`));
 const workdirOf = (scene: string) => /\/[^\s"\\]+\/workdir/.exec(requestsIn(scene)[0]?.raw ?? "")?.[0] ?? "/none";
 
 test.concurrent.for(["claude", "codex"])(
@@ -47,7 +49,7 @@ test.concurrent.for(["claude", "codex"])(
     await expect.poll(() => existsSync(join(workdirOf(scene), "waiting"))).toBe(true);
 
     const sent = workspace.cli(["send", "--wait", "--thread", thread, "Also add BRAVO."]);
-    await workspace.daemon.waitFor(new RegExp(`${(await workspace.runs(thread))[0]!.id}.*steering`));
+    await steering(thread);
     writeFileSync(join(workdirOf(scene), "go"), "");
     expect(await sent).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Both are done.") });
     expect(requestsIn(scene).map(({ raw }) => raw.split("Also add BRAVO").length - 1)).toEqual([0, 1]);
@@ -55,7 +57,7 @@ test.concurrent.for(["claude", "codex"])(
   },
 );
 
-test("a question holds back the leader until another person has answered and the worker has finished", async ({
+test.concurrent("a question holds back the leader until another person has answered and the worker has finished", async ({
   expect,
 }) => {
   scenes.set("scene-question", [{ shell: "crewline ask 'Which colour?'" }]);
@@ -100,16 +102,23 @@ test("a command runs once if approved and never if denied; an outsider's word an
       await slack.comment(thread, "Deny.");
       await expect.poll(() => waiting(thread)).toBe("Waiting for approval 2.");
       await expect.poll(() => slack.posts(thread).some(({ text }) => text.includes("approve 2"))).toBe(true);
-      return { agent, thread, log: join(workdirOf(scene), "log") };
+      await slack.comment(thread, "Also add CHARLIE.");
+      await steering(thread);
+      return { agent, scene, thread, log: join(workdirOf(scene), "log") };
     }),
   );
   await workspace.bot.stop("SIGKILL");
   await workspace.serve("bot");
-  for (const { agent, thread, log } of cases) {
+  for (const { agent, scene, thread, log } of cases) {
     expect(existsSync(log)).toBe(false);
     await slack.comment(thread, "approve");
     await slack.comment(thread, "approve 2");
     await expect.poll(() => states(thread)).toEqual([`${agent} completed`]);
     expect(readFileSync(log, "utf8")).toBe("approved\n");
+    expect(
+      requestsIn(scene)
+        .at(-1)!
+        .raw.match(/Also add CHARLIE/g),
+    ).toHaveLength(1);
   }
 });
