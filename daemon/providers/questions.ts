@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** Claude Code, Codex, Gemini CLI and Qwen Code all give their question tools this input. */
+/** The input that the CLIs' question tools have in common. */
 const inputSchema = z.object({
   questions: z
     .array(
