@@ -3,6 +3,7 @@ import type { Platform } from "../core/refs.ts";
 import { only } from "../queue/sql.ts";
 import type { Bot } from "./bot.ts";
 import { receiveEvent } from "./intake/receive.ts";
+import { watchedPulls } from "./pulls/records.ts";
 
 export async function connectorContext(
   bot: Bot,
@@ -37,6 +38,7 @@ export async function connectorContext(
       return threads.map(({ ref, source, active_at }) => ({ ref, source, activeAt: active_at.toISOString() }));
     },
     // Tokens that are renewed every hour have a shape that is masked anyway, and would otherwise pile up.
+    watchedPulls: (source) => watchedPulls(sql, source),
     addSecret: (secret) => bot.redactor.add(bot.redactor.redact(secret) === secret ? [secret] : []),
   };
 }

@@ -4,8 +4,9 @@ import { codeOf, messageOf, UserError } from "../core/errors.ts";
 import { type ApiRoutes, RUN_SOCKET_VARIABLE, RUN_TOKEN_VARIABLE, type RunRoutes } from "../core/protocol/api.ts";
 import type { AutomationRoutes } from "../core/protocol/automation-api.ts";
 import type { LoginRoutes } from "../core/protocol/page-api.ts";
+import type { PullRoutes } from "../core/protocol/pulls-api.ts";
 
-type Routes = ApiRoutes & LoginRoutes & AutomationRoutes & RunRoutes;
+type Routes = ApiRoutes & LoginRoutes & AutomationRoutes & PullRoutes & RunRoutes;
 export type Gives<Route extends keyof Routes> = Routes[Route]["gives"];
 
 interface Call<Route extends keyof Routes> {

@@ -2,6 +2,7 @@ import type { Logger } from "../core/log.ts";
 import type { Platform, Source, ThreadRef } from "../core/refs.ts";
 import type { Priority, ThreadState } from "../core/words.ts";
 import type { ConnectorEvent, Person, PlatformComment, ThreadSnapshot } from "./events.ts";
+import type { PullReader, ReviewContent, WatchedPull } from "./pulls.ts";
 
 /** Every request to a platform gives up after this long. */
 export const REQUEST_TIMEOUT_MS = 10_000;
@@ -49,6 +50,7 @@ export interface Connector {
   openThread?(source: Source, title: string, post: Omit<Post, "thread">): Promise<ThreadSnapshot>;
   tracker?: Tracker;
   codeHost?: CodeHost;
+  pulls?: PullReader;
 }
 
 export interface Access {
@@ -72,6 +74,8 @@ export interface Post {
   /** Shown where the platform has buttons. A click is an `action` event. An edit without them removes them. */
   buttons?: { label: string; action: string }[];
   files?: { name: string; base64: string }[];
+  /** Only on a pull request. */
+  review?: ReviewContent;
   /** ISO time before which it cannot have been sent. */
   createdAt: string;
 }
@@ -126,6 +130,8 @@ export interface ConnectorContext {
   firstStartedAt: string;
   /** This platform's mirrored threads, most recently active first. */
   knownThreads(): Promise<{ ref: ThreadRef; source: Source; activeAt: string }[]>;
+  /** The pull requests of a source for which to emit `pull_changed`. */
+  watchedPulls(source: Source): Promise<WatchedPull[]>;
   /** Has a token that was obtained at run time redacted from everything that leaves. */
   addSecret(secret: string): void;
 }

@@ -27,6 +27,8 @@ export interface PlatformComment {
   postKey?: string;
   files?: FileRef[];
   code?: CodeLocation;
+  /** The id of the review that it was submitted with. */
+  review?: string;
 }
 
 export interface ThreadSnapshot {
@@ -77,6 +79,10 @@ export type ConnectorEvent = EventBase &
     /** Its title, body, state, priority, labels or relations may have changed. */
     | { type: "thread_changed"; at: string; actor?: Person }
     | { type: "thread_deleted" }
+    /** `name` is from a `review:NAME` label; `null` means the bot's account, so the default agent. */
+    | { type: "review_requested"; name: string | null; actor: Person; at: string }
+    /** A watched pull request's newest commit, checks or conflicts may have changed. */
+    | { type: "pull_changed" }
     /** A button or a platform's stop signal. `id` is unique to the click; `action` is the button's. */
     | { type: "action"; id: string; action: string; actor: Person }
   );

@@ -23,6 +23,11 @@ export function stripHidden(text: string): string {
   );
 }
 
+/** For logs and diffs, where people do see an HTML comment: keeps `stripHidden` from removing it and all that follows. */
+export function showHidden(text: string): string {
+  return text.replaceAll("<!--", "<! --");
+}
+
 /** A code fence that nothing in `content` can close. */
 export function fenceFor(content: string): string {
   const longest = (content.match(/`{3,}/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);

@@ -27,7 +27,12 @@ export type WakeCause =
   | "rerun"
   | "autopilot"
   | "wakeup"
-  | "quick_create";
+  | "quick_create"
+  | "check_failed"
+  | "conflict"
+  | "review"
+  | "review_request"
+  | "pull_closed";
 
 export function isClosed(state: ThreadState): boolean {
   return state === "done" || state === "cancelled";

@@ -19,6 +19,7 @@ import { loginRoutes } from "./login-routes.ts";
 import { memoryRoutes } from "./memory-routes.ts";
 import { pullRoutes } from "./pull-routes.ts";
 import { quickCreateRoutes } from "./quick-create-routes.ts";
+import { reviewRoutes } from "./review-routes.ts";
 import { runRoutes } from "./run-routes.ts";
 import { threadRoutes } from "./thread-routes.ts";
 import { usageRoutes } from "./usage-routes.ts";
@@ -67,6 +68,7 @@ export function createApp(bot: Bot, settings: Settings, isReady: () => boolean):
     hostRoutes,
     loginRoutes,
     pullRoutes,
+    reviewRoutes,
     usageRoutes,
     memoryRoutes,
     autopilotRoutes,

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
 import type { PullRequestView } from "../../core/protocol/api.ts";
 import { inTransaction, type Tx } from "../bot.ts";
+import { makeMove, oweMove } from "../issues/moves.ts";
 import { writeToTracker } from "../issues/tracker.ts";
 import { MAX_COMMENT_BYTES } from "../mirror/comments.ts";
 import { mirrorSnapshot } from "../mirror/snapshots.ts";
@@ -39,7 +40,7 @@ export const pullRoutes: Hono<ApiEnv> = new Hono<ApiEnv>().post("/pulls", async 
   const link = home.url ? `[${home.ref}](${home.url})` : code(home.ref);
   const credit = `Opened by ${code(run.agent)} for ${code(originator.name)}${home.kind === "pull_request" ? "" : `, from ${link}`}.`;
 
-  return writeToTracker(bot, async () => {
+  const view = await writeToTracker(bot, async (): Promise<PullRequestView> => {
     const { snapshot, created } = await served.codeHost.openPullRequest(served.source, {
       ...pull,
       title: bot.redactor.redact(pull.title),
@@ -48,7 +49,8 @@ export const pullRoutes: Hono<ApiEnv> = new Hono<ApiEnv>().post("/pulls", async 
     });
     await inTransaction(bot, async (tx) => {
       const stored = await lockThreadIfAny(tx, snapshot.ref);
-      if (stored?.involved) return;
+      if (stored?.involved && !created) return;
+      const request = (await stillActing(tx, run)).request.id;
       // A session that has read a private thread must not answer in a public one.
       const linked: Partial<Thread> = snapshot.public && !home.public ? {} : { queue_key: home.queue_key };
       const known = {
@@ -56,12 +58,17 @@ export const pullRoutes: Hono<ApiEnv> = new Hono<ApiEnv>().post("/pulls", async 
         involved: true,
         project: home.project,
         assignee: run.agent,
-        request: (await stillActing(tx, run)).request.id,
+        request,
       };
       await mirrorSnapshot(tx, stored, { snapshot, authorTrusted: true }, known);
+      await tx.sql`insert into pulls (thread, home, request) values (${snapshot.ref}, ${home.ref}, ${request}) on conflict do nothing`;
+      await oweMove(tx, home.ref, { state: "in_review", agent: run.agent, request });
     });
-    return context.json({ ref: snapshot.ref, url: snapshot.url ?? "", created } satisfies PullRequestView);
+    return { ref: snapshot.ref, url: snapshot.url ?? "", created };
   });
+  // So that the run does not end before its issue is in review. If this fails, the move's timer makes it.
+  await makeMove(bot, home.ref).catch(() => {});
+  return context.json(view);
 });
 
 /** Otherwise an agent could retitle, or take over, the pull request of any branch. */

@@ -4,6 +4,9 @@ import { reactToChange } from "../issues/changes.ts";
 import { storeHistory } from "../mirror/backfill.ts";
 import { mirrorSnapshot } from "../mirror/snapshots.ts";
 import { newThread, type Thread } from "../mirror/threads.ts";
+import { applyInspection } from "../pulls/fix-loop.ts";
+import { applyReview } from "../pulls/incoming-reviews.ts";
+import { applyReviewRequest } from "../pulls/review-requests.ts";
 import { pressButton } from "../routing/commands.ts";
 import { applyComment, applyDeletion, applyEdit } from "../routing/platform-comment.ts";
 import { refuseOutsider } from "../routing/refusal.ts";
@@ -12,7 +15,7 @@ import type { PreparedEvent } from "./prepare-event.ts";
 
 /** Mirrors an event and routes it, in the transaction that marks it handled. */
 export async function applyEvent(tx: Tx, stored: Thread | undefined, prepared: PreparedEvent): Promise<void> {
-  const { event, actor, sighting, history } = prepared;
+  const { event, actor, sighting, history, review, inspection } = prepared;
   let thread = sighting ? await mirrorSnapshot(tx, stored, sighting, history && { involved: true }) : stored;
   if (!thread) return;
   if (history) await storeHistory(tx, thread.ref, history);
@@ -24,7 +27,9 @@ export async function applyEvent(tx: Tx, stored: Thread | undefined, prepared: P
 
   switch (event.type) {
     case "comment":
-      return actor && applyComment(tx, thread, event.comment, actor);
+      return (
+        actor && (review ? applyReview(tx, thread, review, actor) : applyComment(tx, thread, event.comment, actor))
+      );
     case "comment_edited":
       return actor && applyEdit(tx, thread, event, actor);
     case "comment_deleted":
@@ -36,6 +41,10 @@ export async function applyEvent(tx: Tx, stored: Thread | undefined, prepared: P
       return (
         actor && (actor.trusted ? pressButton(tx, thread, event.action, actor) : refuseOutsider(tx, thread, actor))
       );
+    case "review_requested":
+      return actor && applyReviewRequest(tx, thread, event, actor);
+    case "pull_changed":
+      return inspection && applyInspection(tx, thread, inspection);
     case "thread_deleted":
       await cancelRuns(tx, { thread: thread.ref, pendingOnly: true }, "Its thread was deleted.");
       return;

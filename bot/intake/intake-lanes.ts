@@ -57,7 +57,7 @@ async function handleFailure(bot: Bot, head: Waiting, error: unknown): Promise<b
   if (isPermanent(error) || (!outside && head.attempts >= MAX_OWN_FAILURES)) {
     bot.log.error({ err: error, thread }, "gave up on an event");
     await settle(bot, head, async (tx, stored) => {
-      if (!stored?.involved) return;
+      if (!stored?.involved || head.event.type === "pull_changed") return;
       await notice(
         tx,
         stored,

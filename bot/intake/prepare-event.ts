@@ -1,11 +1,13 @@
 import type { Access } from "../../connectors/connector.ts";
-import type { ConnectorEvent, Person, ThreadSnapshot } from "../../connectors/events.ts";
+import type { ConnectorEvent, Person, PlatformComment, ThreadSnapshot } from "../../connectors/events.ts";
 import { isClosed } from "../../core/words.ts";
 import type { Bot } from "../bot.ts";
 import { refreshSiblings } from "../issues/barriers.ts";
 import { type History, isEcho, readHistory, sight } from "../mirror/backfill.ts";
 import type { Sighting } from "../mirror/snapshots.ts";
 import { findThread, type Thread } from "../mirror/threads.ts";
+import { readWholeReview } from "../pulls/incoming-reviews.ts";
+import { type Inspection, inspectPull } from "../pulls/inspect.ts";
 import { bringsInAgent } from "./receive.ts";
 
 /** An event with everything that handling it needs from its platform. */
@@ -16,10 +18,14 @@ export interface PreparedEvent {
   sighting?: Sighting;
   /** Set when this event is the first to bring an agent to the thread. */
   history?: History;
+  /** Every comment of the trusted review that this event is a part of. */
+  review?: PlatformComment[];
+  inspection?: Inspection;
 }
 
 /** Gives nothing for an event that turns out to concern no agent. */
 export async function prepareEvent(bot: Bot, event: ConnectorEvent): Promise<PreparedEvent | undefined> {
+  if (event.type === "pull_changed") return { event, inspection: await inspectPull(bot, event.thread) };
   if ("comment" in event && (await isEcho(bot.db.sql, event.comment))) return undefined;
   const person = actorOf(event);
   if (event.type === "thread_changed" || person?.own) await Promise.allSettled(bot.trackerWrites);
@@ -45,7 +51,9 @@ export async function prepareEvent(bot: Bot, event: ConnectorEvent): Promise<Pre
   }
   const first = vouched && snapshot && !stored?.involved;
   const history = first ? earlierThan(event, await readHistory(bot, snapshot, event.history)) : undefined;
-  return { event, actor, sighting, history };
+  const inReview = event.type === "comment" && event.comment.review && actor?.trusted;
+  const review = inReview ? await readWholeReview(bot, event.thread, event.comment) : undefined;
+  return { event, actor, sighting, history, review };
 }
 
 function actorOf(event: ConnectorEvent): Person | undefined {

@@ -91,7 +91,8 @@ export async function applyPlatformAssignment(
 
   // With both a label and the bot's account on an issue, the label says who.
   const labelled = stored.labels.map((label) => /^agent:\s*(.+)$/i.exec(label.trim())?.[1]).findLast(Boolean);
-  const typed = event.name ?? (event.type === "assigned" ? labelled : undefined) ?? defaultAgentOf(tx.bot, stored);
+  if (event.type === "unassigned" && event.name === null && labelled) return;
+  const typed = event.name ?? labelled ?? defaultAgentOf(tx.bot, stored);
   const name = typed && resolveName(tx.config, typed.trim());
   if (event.type === "unassigned" && (!name || name !== stored.assignee)) return;
   if (event.type === "assigned" && name === stored.assignee) return;

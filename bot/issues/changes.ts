@@ -5,6 +5,7 @@ import { fileStateChange } from "../inbox/news.ts";
 import { findThread, lockThread, lockThreadIfAny, saveThread, type Thread } from "../mirror/threads.ts";
 import { resolveName } from "../names.ts";
 import { notice } from "../outbox/say.ts";
+import { closePull } from "../pulls/closing.ts";
 import { continueRequest } from "../routing/requests.ts";
 import { closeWakeups } from "../wakeups/fire.ts";
 import { type Actor, startWhenReady } from "./assignment.ts";
@@ -28,6 +29,7 @@ export async function reactToChange(tx: Tx, before: Thread, after: Thread, actor
   await startIfFreed(tx, thread, before.state === "backlog" ? "assignment" : "unblocked", actor);
   if (before.state !== thread.state) {
     if (isClosed(thread.state)) await closeWakeups(tx, thread);
+    if (isClosed(thread.state) && thread.kind === "pull_request") await closePull(tx, thread, actor);
     await fileStateChange(tx, thread, actor);
     await updateDependents(tx, thread, actor);
     if (thread.parent && isClosed(thread.state)) await checkBarrier(tx, thread.parent, actor);

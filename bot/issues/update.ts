@@ -1,3 +1,5 @@
+import { LRUCache } from "lru-cache";
+import pLimit, { type LimitFunction } from "p-limit";
 import type { RoutedView } from "../../core/protocol/api.ts";
 import { isClosed, type Priority, type ThreadState } from "../../core/words.ts";
 import { type Bot, inTransaction, type Tx } from "../bot.ts";
@@ -8,22 +10,30 @@ import { refreshSiblings } from "./barriers.ts";
 import { reactToChange } from "./changes.ts";
 import { trackerOf, writeToTracker } from "./tracker.ts";
 
-/** Changes a thread on its tracker, if it has one, and then in the mirror. */
+/** A thread's changes take turns, or a move that was overtaken would undo a later one. */
+const turns = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(1) });
+
+/** Changes a thread on its tracker, if it has one, and then in the mirror. With `from`, only if it is in such a state. */
 export function updateIssue(
   bot: Bot,
   { ref, parent }: Thread,
   change: { state?: ThreadState; priority?: Priority },
   actorIn: (tx: Tx) => Promise<Actor>,
+  from?: ThreadState[],
 ): Promise<Thread> {
-  return writeToTracker(bot, async () => {
-    if (parent && change.state && isClosed(change.state)) await refreshSiblings(bot, parent, ref);
-    const snapshot = await trackerOf(bot, ref)?.update(ref, change);
+  async function update(): Promise<Thread> {
+    const tracker = trackerOf(bot, ref);
+    const overtaken = from && tracker && !from.includes((await bot.connectors.ready(ref).readThread(ref)).state);
+    if (!overtaken && parent && change.state && isClosed(change.state)) await refreshSiblings(bot, parent, ref);
+    const snapshot = overtaken ? undefined : await tracker?.update(ref, change);
     return inTransaction(bot, async (tx) => {
       const before = await lockThread(tx, ref);
+      if (from && !snapshot && (overtaken || !from.includes(before.state))) return before;
       const { state = before.state, priority = before.priority, labels = before.labels } = { ...change, ...snapshot };
       return reactToChange(tx, before, await saveThread(tx, { ...before, state, priority, labels }), await actorIn(tx));
     });
-  });
+  }
+  return writeToTracker(bot, () => turns.memo(ref)(update));
 }
 
 export function assignIssue(

@@ -15,7 +15,7 @@ const MAX_PARTS = 80;
 const PREVIEW_LENGTH = 1500;
 
 /** What the outbox stores of a post. */
-export type PostContent = Pick<Post, "text" | "agent" | "buttons" | "files">;
+export type PostContent = Pick<Post, "text" | "agent" | "buttons" | "files" | "review">;
 
 interface NoticeOptions extends Pick<Post, "buttons"> {
   replyTo?: number | null;

@@ -6,7 +6,7 @@ import { fileMentions } from "../inbox/news.ts";
 import { type Comment, insertComment } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
 import { agentFor, own } from "../names.ts";
-import { publish } from "../outbox/say.ts";
+import { type PostContent, publish, queuePosts } from "../outbox/say.ts";
 import { readAddressing } from "./addressing.ts";
 import { dispatch } from "./dispatch.ts";
 import { loadRequest, type Request } from "./requests.ts";
@@ -41,7 +41,12 @@ export async function commentAsAgent(
   thread: Thread,
   acting: Acting,
   text: string,
-  { final = false, files, key }: { final?: boolean; files?: Post["files"]; key?: string } = {},
+  {
+    final = false,
+    files,
+    key,
+    posts,
+  }: { final?: boolean; files?: Post["files"]; key?: string; posts?: PostContent[] } = {},
 ): Promise<{ comment: Comment; routed: RoutedView }> {
   const { run, request } = acting;
   const home = thread.ref === run.thread;
@@ -58,7 +63,7 @@ export async function commentAsAgent(
     run: run.id,
     reply_to: home ? acting.replyTo : null,
   });
-  await publish(tx, comment, files);
+  await (posts ? queuePosts(tx, comment, posts) : publish(tx, comment, files));
   await fileMentions(tx, thread, comment);
 
   const roster = run.squad ? (own(tx.config.squads, run.squad)?.members.map(({ name }) => name) ?? []) : [];

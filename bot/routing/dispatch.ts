@@ -1,5 +1,5 @@
 import type { RoutedView, TargetView } from "../../core/protocol/api.ts";
-import type { Delegator } from "../../queue/rows.ts";
+import type { Delegator, Wake } from "../../queue/rows.ts";
 import { json } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
 import type { Thread } from "../mirror/threads.ts";
@@ -17,17 +17,21 @@ export interface Trigger {
   byRun?: string;
 }
 
-type Dispatchable = Omit<Route, "targets"> & { targets: (Target & { delegators?: Delegator[] })[] };
+/** With `parts`, a target gets a wake for each of several comments, which reach it in one run. */
+type Dispatchable = Omit<Route, "targets"> & {
+  targets: (Target & { delegators?: Delegator[]; parts?: Pick<Wake, "cause" | "comment">[] })[];
+};
 
 /** Wakes a route's targets, tells the thread of those that are blocked, and stores the decision. */
 export async function dispatch(tx: Tx, thread: Thread, route: Dispatchable, trigger: Trigger): Promise<RoutedView> {
   const { request, comment = null, byRun = null } = trigger;
   const outcomes: TargetView[] = route.blocked.map((target) => ({ ...target, outcome: "blocked" }));
   let addressed: string | undefined;
-  for (const { delegators = [], ...target } of route.targets) {
+  for (const { delegators = [], parts = [], ...target } of route.targets) {
     if (!request) throw new Error("A wake needs a request.");
     const wake = { ...target, thread: thread.ref, comment, request: request.id, delegators, by_run: byRun };
-    const outcome = await wakeAgent(tx, thread, request, [wake]);
+    const [first = wake, ...rest] = parts.map((part) => ({ ...wake, ...part }));
+    const outcome = await wakeAgent(tx, thread, request, [first, ...rest]);
     if (outcome.outcome !== "blocked") addressed ??= target.squad ?? target.agent;
     outcomes.push(outcome);
   }

@@ -14,11 +14,8 @@ type Actor = Person & Access;
 export async function applyComment(tx: Tx, thread: Thread, posted: PlatformComment, author: Actor): Promise<void> {
   if (!thread.involved) return refuseOutsider(tx, thread, author);
   const addressing = addressingOf(tx.bot, thread, posted.body);
-  const reply_to = posted.replyTo ? (await findByExternalId(tx.sql, thread.ref, posted.replyTo))?.id : undefined;
-  const [fresh] = await insertComments(tx, thread.ref, [{ ...fromPlatform(posted, author), reply_to }]);
-  const comment = fresh ?? (await findByExternalId(tx.sql, thread.ref, posted.id));
-  // What was said before an agent came counts only if it was meant for one.
-  if (!comment || (!fresh && (comment.routed || !(addressing.bot || thread.direct)))) return;
+  const comment = await mirrorComment(tx, thread, posted, author, addressing.bot || thread.direct);
+  if (!comment) return;
 
   const skip = (reason: string): Promise<unknown> =>
     recordDecision(tx, thread, { author: author.name, comment: comment.id }, reason);
@@ -40,6 +37,21 @@ export async function applyComment(tx: Tx, thread: Thread, posted: PlatformComme
     return;
   }
   await routePersonComment(tx, thread, comment, author, addressing);
+}
+
+/** Gives the comment if it is still to be routed. What was said before an agent came is so only if meant for one. */
+export async function mirrorComment(
+  tx: Tx,
+  thread: Thread,
+  posted: PlatformComment,
+  author: Actor,
+  forAnAgent: boolean,
+): Promise<Comment | undefined> {
+  const reply_to = posted.replyTo ? (await findByExternalId(tx.sql, thread.ref, posted.replyTo))?.id : undefined;
+  const [fresh] = await insertComments(tx, thread.ref, [{ ...fromPlatform(posted, author), reply_to }]);
+  if (fresh) return fresh;
+  const known = await findByExternalId(tx.sql, thread.ref, posted.id);
+  return known && !known.routed && forAnAgent ? known : undefined;
 }
 
 /** A pending run reads the comment when it is claimed, so it gets the new text without more ado. */

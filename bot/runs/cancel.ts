@@ -72,14 +72,14 @@ export async function stopWork(tx: Tx, thread: Thread, agent: string | undefined
 }
 
 /** Takes a deleted comment out of the runs that have not got it yet. */
-export async function withdrawComment(tx: Tx, comment: number): Promise<void> {
+export async function withdrawComment(tx: Tx, comment: number, reason = "Its comment was deleted."): Promise<void> {
   const emptied = await tx.sql<Run>`
     with withdrawn as (
       update wakes set state = 'dropped' where comment = ${comment} and state in ('owed', 'held') returning run
     )
     select * from runs where id in (select run from withdrawn) and state in ('deferred', 'queued')
       and not exists (select from wakes where run = runs.id and state = 'owed' and comment is distinct from ${comment})`;
-  await dropRuns(tx, emptied, "Its comment was deleted.");
+  await dropRuns(tx, emptied, reason);
 }
 
 async function dropRuns(tx: Tx, runs: Run[], reason: string): Promise<Run[]> {

@@ -5,6 +5,7 @@ import { json } from "../../queue/sql.ts";
 import type { Bot } from "../bot.ts";
 import { withCosts } from "../budgets/price.ts";
 import { trackSteers } from "../control/steering.ts";
+import { moveStartedIssues } from "../issues/moves.ts";
 
 export interface UpdateReport extends RunUpdate {
   /** The wakes that the model has got in mid-turn so far. */
@@ -23,6 +24,7 @@ export async function recordUpdates(bot: Bot, updates: UpdateReport[]): Promise<
   const changed = await updateRuns(bot.db.sql, updates);
   bot.db.signals.send(changed.map(({ thread }): Signal => ["thread", thread]));
   await trackSteers(bot, updates);
+  await moveStartedIssues(bot, updates);
 }
 
 /** Stores the events that are new, and adds up what they used. After a run's end only its usage still counts. */

@@ -3,6 +3,7 @@ import { demoAgentCommand } from "./demo-agent.ts";
 import { insideRunCommands } from "./inside-run.ts";
 import { issueCommands } from "./issues.ts";
 import { memoryCommands } from "./memory.ts";
+import { pullCommands } from "./pulls.ts";
 import { runCommands } from "./runs.ts";
 import { threadCommands } from "./threads.ts";
 import { wakeupCommands } from "./wakeups.ts";
@@ -15,5 +16,6 @@ export const AGENT_COMMAND_GROUPS: CommandGroup[] = [
   memoryCommands,
   wakeupCommands,
   insideRunCommands,
+  pullCommands,
   demoAgentCommand,
 ];

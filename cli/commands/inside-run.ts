@@ -26,20 +26,6 @@ export function insideRunCommands(program: Command): void {
   askCommand(program);
   repoCommands(program.command("repo").description("check out, set up and push the project's repositories"));
   program
-    .command("pr")
-    .description("open a pull request")
-    .command("open")
-    .description("push this checkout's branch, and open or update its pull request")
-    .option("-t, --title <title>", "its title")
-    .option("-b, --body <text>", "its description, in Markdown; - reads it from stdin")
-    .option("-d, --draft", "open it as a draft")
-    .addHelpText("after", examples('crewline pr open --title "Fix the cart total" --body - < summary.md'))
-    .action(async ({ body, ...rest }: { title?: string; body?: string; draft?: boolean }, command: Command) => {
-      const given = { ...rest, cwd: process.cwd(), body: body && (await readText(body)) };
-      const pull = await call("POST /run/pr/open", { body: given });
-      await printResult(command, pull, ({ created, ref, url }) => `${created ? "Opened" : "Updated"} ${ref}: ${url}`);
-    });
-  program
     .command("squad")
     .description("record what a leader did")
     .command("activity")

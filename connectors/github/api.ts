@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import type { GitHubConfig } from "../../core/config/github.ts";
 import { PlatformError } from "../platform-error.ts";
@@ -26,6 +27,10 @@ interface Page<Item> {
 /** The REST API of the configured repositories. A path is below `/repos/OWNER/NAME` unless it starts with a slash. */
 export interface Api {
   get<Value>(repo: Repo, path: string, schema: z.ZodType<Value>, options?: ReadOptions): Promise<Value>;
+  /** As `get`, but asks only whether the last answer still holds, which costs nothing if it does. */
+  poll<Value>(repo: Repo, path: string, schema: z.ZodType<Value>, options?: ReadOptions): Promise<Value>;
+  /** A text of any size. The token does not follow a redirect to another host. */
+  stream(repo: Repo, path: string): Promise<AsyncIterable<string>>;
   /** `headers` go with the first page only. */
   pages<Item>(repo: Repo, path: string, schema: z.ZodType<Item>, options?: ReadOptions): AsyncIterable<Page<Item>>;
   list<Item>(repo: Repo, path: string, schema: z.ZodType<Item>, options?: ReadOptions): Promise<Item[]>;
@@ -35,12 +40,19 @@ export interface Api {
 }
 
 type Method = "POST" | "PATCH" | "DELETE";
-type Call = Omit<ReadOptions, "query"> & { method?: Method; url: string; body?: object; write?: Write };
+type Call = Omit<ReadOptions, "query"> & {
+  method?: Method;
+  url: string;
+  body?: object;
+  write?: Write;
+  streamed?: boolean;
+};
 type Answer = { status: number; data: unknown; headers: { etag?: string; link?: string; date?: string } };
 
 export function createApi(config: GitHubConfig, hosts: Hosts, login: Login): Api {
   const octokit = createOctokit(hosts);
   const pacers = new Map<string, Pacer>();
+  const polled = new LRUCache<string, { etag?: string; value: unknown }>({ max: 3000 });
 
   async function enter(repo: Repo): Promise<{ token: string; pacer: Pacer }> {
     if (!config.repos.includes(repo))
@@ -57,7 +69,13 @@ export function createApi(config: GitHubConfig, hosts: Hosts, login: Login): Api
     try {
       const headers = { ...call.headers, authorization: `token ${token}` };
       const { method = "GET", url, body: data, signal } = call;
-      return await octokit.request({ method, url, data, headers, request: { signal } });
+      return await octokit.request({
+        method,
+        url,
+        data,
+        headers,
+        request: { signal, parseSuccessResponseBody: !call.streamed },
+      });
     } catch (thrown) {
       const { status, response } = thrown as { status?: number; response: Answer };
       if (status === 304) return response;
@@ -81,6 +99,18 @@ export function createApi(config: GitHubConfig, hosts: Hosts, login: Login): Api
   const api: Api = {
     async get(repo, path, schema, { query, ...options } = {}) {
       return parseAnswer(schema, (await send(repo, { ...options, url: urlOf(repo, path, query) })).data);
+    },
+    async poll<Value>(repo: Repo, path: string, schema: z.ZodType<Value>, { query }: ReadOptions = {}) {
+      const url = urlOf(repo, path, query);
+      const last = polled.get(url);
+      const answer = await send(repo, { url, headers: last?.etag ? { "if-none-match": last.etag } : undefined });
+      const value = last && answer.status === 304 ? (last.value as Value) : parseAnswer(schema, answer.data);
+      polled.set(url, { etag: answer.headers.etag ?? last?.etag, value });
+      return value;
+    },
+    async stream(repo, path) {
+      const { data } = await send(repo, { url: urlOf(repo, path), streamed: true });
+      return (data as ReadableStream).pipeThrough(new TextDecoderStream());
     },
     async *pages(repo, path, schema, { query, headers, signal } = {}) {
       let call: Call | undefined = { url: urlOf(repo, path, { per_page: 100, ...query }), headers, signal };

@@ -21,6 +21,7 @@ export function fromInlineComment(scope: Scope, comment: InlineComment): Platfor
   return {
     ...toComment(scope, refOfUrl(comment.pull_request_url), { ...comment, id: inlineId(rootId, comment.id) }),
     replyTo: comment.in_reply_to_id ? inlineId(rootId, rootId) : undefined,
+    review: comment.pull_request_review_id ?? undefined,
     // `line` is null once later commits have changed that line.
     code: { path: comment.path, line: comment.line ?? comment.original_line ?? undefined, hunk: comment.diff_hunk },
   };
@@ -29,7 +30,8 @@ export function fromInlineComment(scope: Scope, comment: InlineComment): Platfor
 /** Nothing for a draft, or for the empty review that GitHub wraps around each lone inline comment. */
 export function fromReview(scope: Scope, thread: ThreadRef, review: Review): PlatformComment | undefined {
   if (!review.submitted_at || !review.body.trim()) return undefined;
-  return toComment(scope, thread, { ...review, id: reviewId(review.id), created_at: review.submitted_at });
+  const summary = toComment(scope, thread, { ...review, id: reviewId(review.id), created_at: review.submitted_at });
+  return { ...summary, review: review.id };
 }
 
 export function fromBody(scope: Scope, issue: Issue): PlatformComment {

@@ -8,6 +8,7 @@ import type { Repo } from "./ids.ts";
 import { listen } from "./listen.ts";
 import { once } from "./once.ts";
 import { acknowledge, editPost, findPost, sendPost } from "./posts.ts";
+import { createPullReader } from "./pull-reader.ts";
 import { readAccess, readComments, readThread } from "./reads.ts";
 import { openSite } from "./site.ts";
 import { createTracker } from "./tracker.ts";
@@ -24,13 +25,14 @@ export function createGitHubConnector(config: GitHubConfig, context: ConnectorCo
     for (const repo of repos) cloneUrls.set(repo, (await opened.scope(repo)).cloneUrl);
     return opened;
   });
+  const pulls = createPullReader(site, context.log);
 
   return {
     platform: "github",
     bareNames: false,
     attaches: false,
     connect: async () => void (await site()),
-    listen: (signal, onReady) => listen({ repos, intervalMs, site }, context, signal, onReady),
+    listen: (signal, onReady) => listen({ repos, intervalMs, site, pulls }, context, signal, onReady),
     webhook: secret ? createWebhook({ secret, repos, site }, context) : undefined,
 
     access: async (person, source) => readAccess(await site(), person, source),
@@ -46,5 +48,6 @@ export function createGitHubConnector(config: GitHubConfig, context: ConnectorCo
 
     tracker: createTracker(repos, site),
     codeHost: createCodeHost({ repos, hosts, cloneUrls }, site),
+    pulls,
   };
 }

@@ -17,6 +17,10 @@ export function agentOf(label: string): string | undefined {
   return /^agent\s*:\s*(\S+)$/i.exec(label.trim())?.[1];
 }
 
+export function reviewerOf(label: string): string | undefined {
+  return /^review\s*:\s*(\S+)$/i.exec(label.trim())?.[1];
+}
+
 /** `P1`, `priority: high`, `Priority/Critical` and the like. */
 function priorityOf(label: string): Priority | undefined {
   const [, afterPrefix, bare] = /^(?:priority[\s:/_-]+(\w+)|(p\d))$/.exec(label.trim().toLowerCase()) ?? [];

@@ -1,8 +1,10 @@
 import pLimit from "p-limit";
 import type { ConnectorContext } from "../connector.ts";
+import type { PullReader } from "../pulls.ts";
 import { sweepUntilAborted } from "../sweep.ts";
 import type { Repo } from "./ids.ts";
 import { once } from "./once.ts";
+import { createPullSweep } from "./pull-watch.ts";
 import { createRepoFeeds } from "./repo-feeds.ts";
 import type { Site } from "./site.ts";
 import { sweepEvents } from "./sweep-events.ts";
@@ -15,12 +17,18 @@ const CONCURRENT_SWEEPS = 8;
 
 /** Sweeps each repository on its own, so that a failing one delays no other. */
 export async function listen(
-  { repos, intervalMs, site }: { repos: Repo[]; intervalMs: number; site: () => Promise<Site> },
+  {
+    repos,
+    intervalMs,
+    site,
+    pulls,
+  }: { repos: Repo[]; intervalMs: number; site: () => Promise<Site>; pulls: PullReader },
   context: ConnectorContext,
   signal: AbortSignal,
   onReady: () => void,
 ): Promise<void> {
   const limit = pLimit(CONCURRENT_SWEEPS);
+  const pullLimit = pLimit(CONCURRENT_SWEEPS);
   const unready = new Set(repos);
   const listenedBefore = once(async () => Boolean(await context.cursors.get("listened")));
 
@@ -39,10 +47,13 @@ export async function listen(
   }
 
   await Promise.all(
-    [...unready].map((repo) => {
+    [...unready].flatMap((repo) => {
       const sweeper = once(async () => createSweeper(await startOf(repo), await site(), repo, context));
       const sweep = async (): Promise<void> => limit(await sweeper(), signal);
-      return sweepUntilAborted(sweep, { intervalMs, signal, log: context.log.child({ repo }) });
+      // On their own too, so that no mention waits for them.
+      const sweepPulls = createPullSweep(pulls, repo, context);
+      const options = { intervalMs, signal, log: context.log.child({ repo }) };
+      return [sweepUntilAborted(sweep, options), sweepUntilAborted(() => pullLimit(sweepPulls, signal), options)];
     }),
   );
 }

@@ -2,9 +2,9 @@ import { z } from "zod";
 
 // Only the fields that are used, in shapes that the REST API and webhooks share.
 
-const id = z.union([z.number(), z.bigint()]).transform(String);
+export const id = z.union([z.number(), z.bigint()]).transform(String);
 const time = z.string().transform((text) => new Date(text).toISOString());
-const text = z
+export const text = z
   .string()
   .nullish()
   .transform((value) => value?.replaceAll("\r\n", "\n") ?? "");
@@ -39,6 +39,7 @@ export const issueSchema = z.object({
   state_reason: z.string().nullish(),
   labels: z.array(labelSchema).default([]),
   assignees: z.array(userSchema).nullish(),
+  requested_reviewers: z.array(userSchema).nullish(),
   comments: z.number().optional(),
   created_at: time,
   updated_at: time,
@@ -59,6 +60,7 @@ export type Comment = z.infer<typeof commentSchema>;
 export const inlineCommentSchema = z.object({
   ...commentFields,
   pull_request_url: z.string(),
+  pull_request_review_id: id.nullish(),
   in_reply_to_id: id.nullish(),
   path: z.string(),
   line: z.number().nullish(),
@@ -68,7 +70,7 @@ export const inlineCommentSchema = z.object({
 export type InlineComment = z.infer<typeof inlineCommentSchema>;
 
 /** A review that its author has not submitted has no time. */
-export const reviewSchema = z.object({ id, body: text, user: userSchema, submitted_at: time.nullish() });
+export const reviewSchema = z.object({ id, body: text, state: text, user: userSchema, submitted_at: time.nullish() });
 export type Review = z.infer<typeof reviewSchema>;
 
 export const issueEventSchema = z.object({
@@ -78,6 +80,8 @@ export const issueEventSchema = z.object({
   actor: userSchema,
   assigner: account.nullish(),
   assignee: account.nullish(),
+  review_requester: account.nullish(),
+  requested_reviewer: account.nullish(),
   label: labelSchema.nullish().catch(null),
   issue: issueSchema.nullish(),
 });

@@ -4,15 +4,18 @@ import { BODY_COMMENT_ID } from "../events.ts";
 import { isPermanent } from "../platform-error.ts";
 import { parseAnswer } from "./api.ts";
 import { commentBody, splitMarker } from "./format.ts";
-import { commentPath, inlineId, inlineRootOf, locate } from "./ids.ts";
-import { commentSchema, createdSchema, inlineCommentSchema, toSeconds, type User } from "./payloads.ts";
+import { commentPath, inlineId, inlineRootOf, locate, reviewId } from "./ids.ts";
+import { commentSchema, createdSchema, inlineCommentSchema, reviewSchema, toSeconds, type User } from "./payloads.ts";
+import { sendReview } from "./reviews.ts";
 import type { Site } from "./site.ts";
 
 /** How far this machine's clock may be ahead of GitHub's without a post being overlooked. */
 const CLOCK_MARGIN_MS = 3_600_000;
 
 /** Answers an inline comment in its review thread, and anything else in the conversation. */
-export async function sendPost({ api }: Site, post: Post): Promise<string> {
+export async function sendPost(site: Site, post: Post): Promise<string> {
+  if (post.review) return sendReview(site, post, post.review);
+  const { api } = site;
   const { repo, number } = locate(post.thread);
   const write = { thread: post.thread, minor: post.kind === "status" };
   const create = async (path: string): Promise<string> =>
@@ -40,6 +43,10 @@ export async function findPost(site: Site, post: Post): Promise<string | undefin
   const since = toSeconds(Date.parse(post.createdAt) - CLOCK_MARGIN_MS);
   const isIt = (comment: { user: User; body: string }): boolean => carriesKey(site, comment, post.key);
 
+  if (post.review) {
+    const found = (await site.api.list(repo, `pulls/${number}/reviews`, reviewSchema)).find(isIt);
+    return found && reviewId(found.id);
+  }
   if (inlineRootOf(post.replyTo)) {
     const inline = await site.api.list(repo, `pulls/${number}/comments`, inlineCommentSchema, { query: { since } });
     const found = inline.find(isIt);

@@ -5,7 +5,15 @@ import { locate, refOf, refOfUrl } from "./ids.ts";
 import { type Issue, type IssueEvent, isPull } from "./payloads.ts";
 import type { Readings } from "./repo-feeds.ts";
 import type { Scope } from "./site.ts";
-import { about, assignmentEvents, bodyEvents, changedEvent, isAssigned, relationsEvent } from "./thread-events.ts";
+import {
+  about,
+  assignmentEvents,
+  bodyEvents,
+  changedEvent,
+  isAssigned,
+  relationsEvent,
+  reviewRequestEvents,
+} from "./thread-events.ts";
 
 /** The events in what a sweep found, in the order in which they happened. Nothing from before `start` is new. */
 export function sweepEvents(scope: Scope, found: Readings, start: string): ConnectorEvent[] {
@@ -54,14 +62,16 @@ export function sweepEvents(scope: Scope, found: Readings, start: string): Conne
 function fromIssueEvent(scope: Scope, record: IssueEvent, threads: Map<number, Issue>): ConnectorEvent[] {
   if (!record.issue) return [];
   const issue = threads.get(record.issue.number) ?? record.issue;
-  const { event: action, label, assignee, created_at: at } = record;
+  const { event: action, label, assignee, requested_reviewer: reviewer, created_at: at } = record;
   // On an assignment, `actor` can be the assignee.
-  const actor = record.assigner ?? record.actor;
+  const actor = record.assigner ?? record.review_requester ?? record.actor;
   if (/^(?:parent_issue|blocked_by)_/.test(action)) return [relationsEvent(scope, issue, at, actor)];
+  const change = { action, label, assignee, reviewer, actor, at };
   // An assignment that has been taken back must not start a run.
-  return assignmentEvents(scope, issue, { action, label, assignee, actor, at }).filter(
+  const assignments = assignmentEvents(scope, issue, change).filter(
     (event) => event.type !== "assigned" || isAssigned(scope, issue, event.name),
   );
+  return [...assignments, ...reviewRequestEvents(scope, issue, change)];
 }
 
 function timeOf(event: ConnectorEvent): string {

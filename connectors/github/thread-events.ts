@@ -3,7 +3,7 @@ import type { ThreadRef } from "../../core/refs.ts";
 import type { ConnectorEvent, PlatformComment, ThreadSnapshot } from "../events.ts";
 import { fromBody, toPerson } from "./comments.ts";
 import { refOf } from "./ids.ts";
-import { agentOf } from "./labels.ts";
+import { agentOf, reviewerOf } from "./labels.ts";
 import { type Issue, isPull, type User } from "./payloads.ts";
 import type { Scope } from "./site.ts";
 import { toSnapshot } from "./snapshots.ts";
@@ -16,11 +16,12 @@ interface About {
   history?: PlatformComment[];
 }
 
-/** A change of assignees or labels, in the words that webhooks and the list of issue events share. */
+/** A change of assignees, reviewers or labels, in the words that webhooks and the list of issue events share. */
 export interface Change {
   action: string;
   label?: string | null;
   assignee?: User | null;
+  reviewer?: User | null;
   actor: User;
   at: string;
 }
@@ -59,6 +60,18 @@ export function assignmentEvents(scope: Scope, issue: Issue, change: Change): Co
 
   const type = change.action.startsWith("un") ? "unassigned" : "assigned";
   return [{ ...about(scope, issue), type, name, actor: toPerson(scope, change.actor), at: change.at }];
+}
+
+/** An event if the change asks the bot's account for a review or adds a `review:NAME` label, and that still stands. */
+export function reviewRequestEvents(scope: Scope, issue: Issue, change: Change): ConnectorEvent[] {
+  const { action, label, reviewer, actor, at } = change;
+  const isOwn = (user?: User | null): boolean => user?.login.toLowerCase() === scope.account;
+  const byAccount =
+    action === "review_requested" && isOwn(reviewer) && issue.requested_reviewers?.some(isOwn) !== false;
+  const byLabel = action === "labeled" && label && issue.labels.includes(label);
+  const name = byLabel ? reviewerOf(label) : byAccount ? null : undefined;
+  if (name === undefined || !isPull(issue)) return [];
+  return [{ ...about(scope, issue), type: "review_requested", name, actor: toPerson(scope, actor), at }];
 }
 
 /** Whether the issue still carries that assignment. */

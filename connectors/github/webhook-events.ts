@@ -13,13 +13,21 @@ import {
   userSchema,
 } from "./payloads.ts";
 import type { Scope } from "./site.ts";
-import { about, assignmentEvents, bodyEvents, changedEvent, relationsEvent } from "./thread-events.ts";
+import {
+  about,
+  assignmentEvents,
+  bodyEvents,
+  changedEvent,
+  relationsEvent,
+  reviewRequestEvents,
+} from "./thread-events.ts";
 
 const deliverySchema = z.looseObject({
   action: z.string().default(""),
   sender: userSchema,
   label: labelSchema.nullish(),
   assignee: userSchema,
+  requested_reviewer: userSchema,
   changes: z.object({ body: z.object({ from: z.string().nullish() }).optional() }).nullish(),
 });
 type Delivery = z.infer<typeof deliverySchema>;
@@ -57,14 +65,18 @@ export function webhookEvents(scope: Scope, name: string, payload: unknown): Con
 }
 
 function threadEvents(scope: Scope, delivery: Delivery, issue: Issue): ConnectorEvent[] {
-  const { action, sender, label, assignee, changes } = delivery;
+  const { action, sender, label, assignee, requested_reviewer: reviewer, changes } = delivery;
   // A transferred issue has a new number in its new repository.
   if (action === "deleted" || action === "transferred")
     return [{ thread: refOf(scope.repo, issue.number), type: "thread_deleted" }];
 
   if (issue.comments === 0) scope.uncommented.set(refOf(scope.repo, issue.number), true);
-  const assignments = assignmentEvents(scope, issue, { action, label, assignee, actor: sender, at: issue.updated_at });
-  const events = [...assignments, changedEvent(scope, issue, sender)];
+  const change = { action, label, assignee, reviewer, actor: sender, at: issue.updated_at };
+  const events = [
+    ...assignmentEvents(scope, issue, change),
+    ...reviewRequestEvents(scope, issue, change),
+    changedEvent(scope, issue, sender),
+  ];
   if (action === "opened") return [...bodyEvents(scope, issue).map((event) => ({ ...event, history: [] })), ...events];
   if (action !== "edited" || !changes?.body) return events;
 

@@ -4,6 +4,7 @@ import type { ConnectorContext } from "../connector.ts";
 import type { ConnectorEvent } from "../events.ts";
 import type { Repo } from "./ids.ts";
 import { repositorySchema } from "./payloads.ts";
+import { pullHints } from "./pull-watch.ts";
 import type { Site } from "./site.ts";
 import { webhookEvents } from "./webhook-events.ts";
 
@@ -14,8 +15,9 @@ const envelopeSchema = z.looseObject({ repository: repositorySchema.nullish() })
 /** Answers GitHub only once every event in the delivery is stored. */
 export function createWebhook(
   { secret, repos, site }: { secret: string; repos: Repo[]; site: () => Promise<Site> },
-  { emit, log }: ConnectorContext,
+  context: ConnectorContext,
 ): (request: Request) => Promise<Response> {
+  const { emit, log } = context;
   const webhooks = new Webhooks({ secret });
 
   async function receive(request: Request): Promise<Response> {
@@ -26,16 +28,19 @@ export function createWebhook(
       return new Response(BAD_SIGNATURE, { status: 401 });
     }
     const { scopeOf } = await site();
+    const name = request.headers.get("x-github-event") ?? "";
+    let payload: z.infer<typeof envelopeSchema>;
     let events: ConnectorEvent[] = [];
     try {
-      const payload = envelopeSchema.parse(JSON.parse(jsonOf(request, body)));
-      if (payload.repository && repos.includes(payload.repository.full_name))
-        events = webhookEvents(scopeOf(payload.repository), request.headers.get("x-github-event") ?? "", payload);
+      payload = envelopeSchema.parse(JSON.parse(jsonOf(request, body)));
+      if (!payload.repository || !repos.includes(payload.repository.full_name)) return new Response("ok");
+      events = webhookEvents(scopeOf(payload.repository), name, payload);
     } catch (error) {
       log.warn({ err: error }, "could not read a GitHub webhook");
       return new Response("This is not a GitHub event that Crewline can read.", { status: 400 });
     }
     for (const event of events) await emit(event);
+    for (const hint of await pullHints(context, payload.repository.full_name, name, payload)) await emit(hint);
     return new Response("ok");
   }
 

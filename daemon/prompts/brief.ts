@@ -46,10 +46,15 @@ const PUSH_COMMANDS = [
 
 const APPROVALS =
   "A person is asked each time that you use one of these, and you wait for the answer. Run them directly, never from a script or under another name. If one is denied, do not get its effect in another way; say so in your reply.";
+const REVIEW_COMMANDS = [
+  "`crewline pr view [REF]`: a pull request's state, checks, reviews and diff",
+  "`crewline pr review [REF] --body SUMMARY [--comment 'PATH:LINE: TEXT']…`: when you are asked to review a pull request, or are assigned someone else's, post one review. For suggested changes, add `--comments FILE` with a JSON list of `{path, line, startLine?, body, suggestion}`. You cannot approve or merge",
+];
+
 const READ_ONLY =
   "You are read-only: you cannot push or change issues. Put findings and proposed changes in your reply.";
 const DELIVER_CODE =
-  "Commit on the branch that is checked out, then run `crewline pr open`. You have no git login, so `git push` and `gh` do not work.";
+  "Commit on the branch that is checked out, then run `crewline pr open`. You have no git login, so `git push` and `gh` do not work. Do not wait for checks: a failed check, a conflict or a review wakes you.";
 const DELIVER_ISSUE =
   "When the work on an issue assigned to you is ready, with or without a pull request, run `crewline issue update --state in_review`. Whoever reviews it closes it.";
 
@@ -73,6 +78,7 @@ export function renderBrief({ agent, project, context, rules, skills }: BriefInp
         repos.length > 0 && CHECKOUT_COMMAND,
         project?.setup && SETUP_COMMAND,
         ...(pushes ? PUSH_COMMANDS : []),
+        ...(repos.length > 0 ? REVIEW_COMMANDS : []),
       ]),
     ),
     section("Delivering", agent.read_only ? READ_ONLY : bullets([pushes && DELIVER_CODE, DELIVER_ISSUE])),

@@ -35,6 +35,16 @@ const CAUSES: Record<WakeCause, string> = {
   autopilot:
     "An autopilot has fired: do what the description says. Your reply is its report. If there is nothing to report, reply with only `no_action`, and nothing is posted.",
   wakeup: "A wakeup has fired. Do what its note says. If there is nothing to say, reply with only `no_action`.",
+  check_failed:
+    "A check has failed on your pull request. Fix the cause, commit, and run `crewline repo push`. Before you push, see in `crewline pr view` whether others have failed since: you are woken once for a commit. If your change is not the cause, say so and push nothing.",
+  conflict:
+    "Your pull request conflicts with its base branch. Update the checkout with `crewline repo checkout URL`, merge the base branch from `origin`, resolve the conflicts, and run `crewline repo push`.",
+  review:
+    "A review was submitted; all of its comments are below. Deal with each, push any changes with `crewline repo push`, and answer them in one reply.",
+  review_request:
+    "You were asked to review this pull request. Read it with `crewline pr view`, and post one review with `crewline pr review`. Change nothing.",
+  pull_closed:
+    "Your pull request was closed without being merged. Do not reopen or replace it unless asked. If its issue needs another state or a word of explanation, see to that; otherwise reply with only `no_action`.",
   quick_create:
     "Turn what is said below into exactly one issue, and do not start on the work. Run `crewline issue create --title T --body B` once, with a clear title and every detail given; add `--priority`, `--label` or `--assign` only if asked. The link is posted for you, so then reply with only `no_action`.",
 };

@@ -27,6 +27,7 @@ export function fakeContext(env: ConnectorContext["env"]) {
     firstStartedAt: new Date(Date.now() - 3_600_000).toISOString(),
     know: (ref: string, source: string) => void known.set(ref, { ref, source, activeAt: new Date().toISOString() }),
     knownThreads: async () => [...known.values()].reverse(),
+    watchedPulls: async () => [],
     addSecret: (secret: string) => void context.secrets.push(secret),
   };
   return context;

@@ -6,6 +6,7 @@ import { createPostFaults, type LoopbackContext, startHttpServer } from "../../s
 import type { LoopbackPlatform } from "../loopback.ts";
 import { createJson } from "./loopback-json.ts";
 import { createLogins } from "./loopback-logins.ts";
+import { addPullRoutes } from "./loopback-pulls.ts";
 import { addRoutes } from "./loopback-routes.ts";
 import {
   type CommentRecord,
@@ -96,7 +97,12 @@ export async function startGitHub(options: GitHubOptions = {}) {
 
   const api = app.basePath("/api/v3");
   logins.guard(api);
-  addRoutes(api, { store, json, account: logins.account, faults, render, pageSize });
+  const parts = { store, json, account: logins.account, faults, render, pageSize };
+  addPullRoutes(api, parts, addRoutes(api, parts));
+  app.get("/logs/:id", (c) => {
+    const log = store.checks.find(({ id }) => id === Number(c.req.param("id")))?.log;
+    return log ? c.text(log) : c.notFound();
+  });
 
   const refOf = (issue: IssueRecord) => `github:${issue.repo.toLowerCase()}#${issue.number}`;
   const issueOf = (thread: string) => store.issues.find((issue) => refOf(issue) === thread)!;
@@ -165,6 +171,8 @@ export async function startGitHub(options: GitHubOptions = {}) {
   return {
     ...platform,
     ...{ url, store, json, logins, requests, refOf, issueOf, idOf },
+    /** Sends the webhook of something that the store did not announce. */
+    announce: push,
     /** Resolves once every webhook so far has been answered. */
     delivered: () => deliveries,
     /** Lets `answer` reply in GitHub's place, wherever it gives a response. */

@@ -1,4 +1,4 @@
-import type { ChangeRecord, CommentRecord, Happening, IssueRecord, Store } from "./loopback-store.ts";
+import type { ChangeRecord, CheckRecord, CommentRecord, Happening, IssueRecord, Store } from "./loopback-store.ts";
 
 export type Json = ReturnType<typeof createJson>;
 
@@ -42,23 +42,38 @@ export function createJson(store: Store, { web, api, old }: { web: string; api: 
   }
 
   function pull(record: IssueRecord) {
-    const { head, headRepo, base, draft = false } = record.pull!;
+    const { head, headRepo, base, draft = false, commit = "first", conflicts } = record.pull!;
     return {
       ...common(record),
       ...{ url: urlOf(record, "pulls"), draft, merged_at: mergedAt(record) },
-      head: { ref: head, repo: headRepo && { full_name: headRepo } },
-      base: { ref: base, repo: repository(record.repo) },
+      mergeable: !conflicts,
+      requested_reviewers: (record.reviewers ?? []).map(user),
+      head: { ref: head, sha: commit, repo: headRepo && { full_name: headRepo } },
+      base: { ref: base, sha: "base", repo: repository(record.repo) },
     };
   }
 
   function comment(record: CommentRecord) {
     const said = { id: record.id, body: record.body, user: user(record.user) };
-    if (record.kind === "review") return { ...said, submitted_at: time(record.createdAt) };
+    if (record.kind === "review")
+      return { ...said, state: record.state ?? "COMMENTED", submitted_at: time(record.createdAt) };
     const dated = { ...said, created_at: time(record.createdAt), updated_at: time(record.updatedAt) };
     if (record.kind === "comment") return { ...dated, issue_url: urlOf(record.issue) };
     const { path, line, hunk } = record.code!;
-    const place = { path, line, diff_hunk: hunk, in_reply_to_id: record.replyTo };
+    const place = {
+      path,
+      line,
+      diff_hunk: hunk,
+      in_reply_to_id: record.replyTo,
+      pull_request_review_id: record.review,
+    };
     return { ...dated, ...place, pull_request_url: urlOf(record.issue, "pulls") };
+  }
+
+  function check({ id, name, result, log, status }: CheckRecord) {
+    if (status) return { context: name, state: result, description: log, target_url: `${web}/ci/${id}` };
+    const conclusion = result === "pending" ? null : result;
+    return { id, name, conclusion, html_url: `${web}/runs/${id}`, app: { slug: "github-actions" }, output: {} };
   }
 
   function change(record: ChangeRecord) {
@@ -68,14 +83,22 @@ export function createJson(store: Store, { web, api, old }: { web: string; api: 
       ? { actor: user(assignee), assignee: user(assignee), assigner: user(record.user) }
       : { actor: user(record.user) };
     const created_at = time(record.createdAt);
-    return { id, event, ...people, created_at, label: label && { name: label }, issue: issue(record.issue) };
+    const asked = record.reviewer && { requested_reviewer: user(record.reviewer), review_requester: user(record.user) };
+    return { id, event, ...people, ...asked, created_at, label: label && { name: label }, issue: issue(record.issue) };
   }
 
   function webhook({ name, action, label, assignee, bodyBefore, ...happening }: Happening) {
+    const { pull: branches, repo } = happening.issue;
+    const envelope = { action, repository: repository(repo), sender: user(happening.user) };
+    if (name === "push") return { ...envelope, ref: `refs/heads/${branches!.base}` };
+    if (name === "status") return { ...envelope, ...check(happening.check!), branches: [{ name: branches!.head }] };
+    if (name === "check_run")
+      return { ...envelope, check_run: { ...check(happening.check!), check_suite: { head_branch: branches!.head } } };
     const key = { sub_issues: "sub_issue", issue_dependencies: "blocked_issue" }[name] ?? "issue";
     const said = happening.comment;
     return {
-      ...{ action, repository: repository(happening.issue.repo), sender: user(happening.user) },
+      ...envelope,
+      requested_reviewer: happening.reviewer && user(happening.reviewer),
       ...(name.startsWith("pull_") ? { pull_request: pull(happening.issue) } : { [key]: issue(happening.issue) }),
       ...(said && { [said.kind === "review" ? "review" : "comment"]: comment(said) }),
       label: label && { name: label },
@@ -84,5 +107,5 @@ export function createJson(store: Store, { web, api, old }: { web: string; api: 
     };
   }
 
-  return { repository, issue, pull, comment, change, webhook };
+  return { repository, issue, pull, comment, check, change, webhook };
 }

@@ -5,7 +5,7 @@ import { type createPostFaults, type LoopbackContext, pageOf } from "../../suppo
 import type { Json } from "./loopback-json.ts";
 import { type CommentRecord, type IssueRecord, MEMBER, OUTSIDER, type Store } from "./loopback-store.ts";
 
-interface Parts {
+export interface Parts {
   store: Store;
   json: Json;
   account: string;
@@ -14,8 +14,8 @@ interface Parts {
   pageSize: number;
 }
 
-const R = "/repos/:owner/:name";
-const N = ":number{\\d+}";
+export const R = "/repos/:owner/:name";
+export const N = ":number{\\d+}";
 
 /** The REST routes that Crewline uses. */
 export function addRoutes(api: Hono<any>, { store, json, account, faults, render, pageSize }: Parts) {
@@ -171,7 +171,6 @@ export function addRoutes(api: Hono<any>, { store, json, account, faults, render
     const pulls = inState(c).filter(({ pull }) => pull && (!branch || pull.head === branch));
     return list(c, pulls, json.pull, "desc");
   });
-  api.get(`${R}/pulls/${N}`, (c) => c.json(issueOf(c).pull ? json.pull(issueOf(c)) : fail(404, "Not Found")));
   api.post(`${R}/pulls`, async (c) => {
     const { title, body, head, base, draft } = await bodyOf(c);
     const repo = repoOf(c);
@@ -186,8 +185,9 @@ export function addRoutes(api: Hono<any>, { store, json, account, faults, render
     store.editBody(Object.assign(issueOf(c), { title }), body, account);
     return c.json(json.pull(issueOf(c)));
   });
+  return { issueOf, list };
 }
 
-function fail(status: 404 | 422, message: string): never {
+export function fail(status: 404 | 422, message: string): never {
   throw new HTTPException(status, { res: Response.json({ message }, { status }) });
 }

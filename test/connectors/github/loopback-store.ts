@@ -27,7 +27,26 @@ export interface IssueRecord {
   reactions: string[];
   parent?: IssueRecord;
   blockedBy: IssueRecord[];
-  pull?: { head: string; headRepo: string | null; base: string; draft?: boolean; merged?: boolean };
+  pull?: {
+    head: string;
+    headRepo: string | null;
+    base: string;
+    draft?: boolean;
+    merged?: boolean;
+    commit?: string;
+    conflicts?: boolean;
+  };
+  reviewers?: string[];
+}
+
+/** A check run of GitHub Actions, or else a commit status. A branch's `commit` is `heads/NAME`. */
+export interface CheckRecord {
+  id: number;
+  commit: string;
+  name: string;
+  result: "pending" | "success" | "failure" | "cancelled";
+  log?: string;
+  status?: boolean;
 }
 
 export interface CommentRecord {
@@ -40,6 +59,9 @@ export interface CommentRecord {
   updatedAt: number;
   reactions: string[];
   replyTo?: number;
+  /** The review that an inline comment belongs to, and a review's verdict. */
+  review?: number;
+  state?: string;
   code?: { path: string; line: number; hunk: string };
 }
 
@@ -51,6 +73,7 @@ export interface ChangeRecord {
   createdAt: number;
   label?: string;
   assignee?: string;
+  reviewer?: string;
 }
 
 /** What a webhook is made from. */
@@ -62,7 +85,9 @@ export interface Happening {
   comment?: CommentRecord;
   label?: string;
   assignee?: string;
+  reviewer?: string;
   bodyBefore?: string;
+  check?: CheckRecord;
 }
 
 const COMMENT_EVENTS = {
@@ -78,6 +103,7 @@ export function createStore(repos: RepoRecord[], announce: (happening: Happening
   const issues: IssueRecord[] = [];
   const comments: CommentRecord[] = [];
   const changes: ChangeRecord[] = [];
+  const checks: CheckRecord[] = [];
   let lastId = 1000;
   let lastTime = 0;
   // Strictly rising, so that lists have an order within GitHub's whole seconds.
@@ -85,9 +111,9 @@ export function createStore(repos: RepoRecord[], announce: (happening: Happening
 
   function change(issue: IssueRecord, user: string, action: string, detail: Partial<Happening> = {}) {
     issue.updatedAt = now();
-    const { label, assignee } = detail;
+    const { label, assignee, reviewer } = detail;
     if (action !== "edited")
-      changes.push({ id: ++lastId, issue, event: action, user, createdAt: issue.updatedAt, label, assignee });
+      changes.push({ id: ++lastId, issue, event: action, user, createdAt: issue.updatedAt, label, assignee, reviewer });
     announce({ name: issue.pull ? "pull_request" : "issues", action, user, issue, ...detail });
   }
 
@@ -100,6 +126,7 @@ export function createStore(repos: RepoRecord[], announce: (happening: Happening
     issues,
     comments,
     changes,
+    checks,
 
     open(fields: Partial<IssueRecord> & { title: string }, agoMs = 0) {
       const { repo = repos[0]!.name, labels = [] } = fields;
@@ -147,6 +174,42 @@ export function createStore(repos: RepoRecord[], announce: (happening: Happening
     block(issue: IssueRecord, blocker: IssueRecord, user = MEMBER) {
       issue.blockedBy.push(blocker);
       change(issue, user, "blocked_by_added", { name: "issue_dependencies" });
+    },
+
+    push(issue: IssueRecord, commit: string) {
+      issue.pull!.commit = commit;
+      change(issue, issue.user, "synchronize");
+    },
+    /** Another pull request has been merged into its base. */
+    conflict(issue: IssueRecord) {
+      issue.pull!.conflicts = true;
+      announce({ name: "push", action: "", user: MEMBER, issue });
+    },
+    merge(issue: IssueRecord) {
+      issue.pull!.merged = true;
+      store.setState(issue, "closed");
+    },
+    check(issue: IssueRecord, name: string, result: CheckRecord["result"], fields: Partial<CheckRecord> = {}) {
+      const check = { id: ++lastId, commit: issue.pull!.commit ?? "first", name, result, ...fields };
+      const earlier = checks.findIndex((other) => other.commit === check.commit && other.name === name);
+      checks[earlier < 0 ? checks.length : earlier] = check;
+      const action = result === "pending" ? "created" : "completed";
+      announce({ name: check.status ? "status" : "check_run", action, user: MEMBER, issue, check });
+    },
+    requestReview(issue: IssueRecord, reviewer: string, user = MEMBER) {
+      issue.reviewers = [reviewer];
+      change(issue, user, "review_requested", { reviewer });
+    },
+    /** Gives the review, then its inline comments. */
+    review(
+      issue: IssueRecord,
+      body: string,
+      inline: Partial<CommentRecord>[] = [],
+      fields: Partial<CommentRecord> = {},
+    ) {
+      const review = store.say(issue, body, { kind: "review", ...fields });
+      const under = { kind: "inline", review: review.id, user: review.user } as const;
+      return [review, ...inline.map((comment) => store.say(issue, "", { ...comment, ...under }))];
     },
 
     say(issue: IssueRecord, body: string, fields: Partial<CommentRecord> = {}, agoMs = 0) {
