@@ -36,7 +36,7 @@ function cells({ name, unit, samples, baseline, target }: Row) {
     name,
     show(ours),
     samples.length > 1 ? show(percentile(samples, unit === "runs/s" ? 0.01 : 0.99)) : "",
-    ...(baseline ? [baseline.name, show(theirs), `${ratio.toFixed(ratio < 10 ? 2 : 0)}×`] : ["", "", ""]),
+    ...(baseline ? [baseline.name, show(theirs), describeRatio(unit, ours / theirs)] : ["", "", ""]),
     target ? verdict(target, ours, ratio, show) : "",
   ];
 }
@@ -47,4 +47,10 @@ function verdict(target: NonNullable<Row["target"]>, ours: number, ratio: number
   if ("times" in target) return judge(ratio >= target.times, `${target.times}×`);
   if ("within" in target) return judge(ratio <= target.within, `within ${target.within}×`);
   return judge(ours <= target.under, `at most ${show(target.under)}`);
+}
+
+function describeRatio(unit: Row["unit"], ratio: number) {
+  const times = (factor: number) => `${factor.toFixed(factor < 10 ? 2 : 0)}×`;
+  if (unit !== "ms") return times(ratio);
+  return ratio < 1 ? `${times(1 / ratio)} sooner` : `${times(ratio)} as long`;
 }
