@@ -5,6 +5,7 @@ import type { Child, ProviderSpec } from "./provider.ts";
 const STDERR_KEPT = 2000;
 /** Only reached when a process that could not be ended still holds the pipes. */
 const DRAIN_MS = 2000;
+const DRAIN_STEP_MS = 50;
 
 export interface Invocation {
   command: string[];
@@ -53,7 +54,9 @@ export async function startProgram(
   const drained = Promise.allSettled([finished(child.stdout), finished(child.stderr)]);
   const ended = child.exited.then(async (exit) => {
     await child.kill();
-    await Promise.race([drained, delay(DRAIN_MS, undefined, { ref: false })]);
+    // In steps, with the pipes read between them: on a busy daemon one long timer could fire before any read.
+    for (let waited = 0; waited < DRAIN_MS; waited += DRAIN_STEP_MS)
+      if (await Promise.race([drained, delay(DRAIN_STEP_MS, undefined, { ref: false })])) break;
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
     cleanUp();
     return { ...exit, stderr: endOf(stderr) };

@@ -36,9 +36,15 @@ test("100 runs that stream at once lose no event", async (context) => {
   const { bot } = await startDaemonProcess(context, { slots: 100 });
   const agent = shellAgent("i=0; while [ $i -lt 40 ]; do i=$((i + 1)); echo $i; sleep 0.05; done");
   const claims = Array.from({ length: 100 }, () => claimOf({ agent }));
-  await Promise.all(claims.map((claim) => bot.run(claim)));
+  const replies = await Promise.all(claims.map((claim) => bot.reply(claim)));
   const expected = Array.from({ length: 40 }, (_, index) => `${index + 1}\n`).join("");
-  expect(new Set(claims.map(bot.output))).toEqual(new Set([expected]));
+  expect(replies.filter((reply) => reply !== expected.trim()).map((reply) => reply.length)).toEqual([]);
+  expect(
+    claims
+      .map(bot.output)
+      .filter((output) => output !== expected)
+      .map((output) => output.length),
+  ).toEqual([]);
 });
 
 test("a reply that no message could hold is a failure, and the link survives", async (context) => {
