@@ -24,13 +24,21 @@ export const measure: Measure = {
           projects: { shop: { repos: [remote.path], sources: ["local"] } },
         });
         await workspace.start();
-        const clone = (round: number) => ["clone", "--quiet", "--no-local", remote.path, join(workspace.root, `${round}`)];
+        const clone = (round: number) => [
+          "clone",
+          "--quiet",
+          "--no-local",
+          remote.path,
+          join(workspace.root, `${round}`),
+        ];
         const { ours, theirs } = await interleave(4, {
           ours: (round) => clock.time(() => workspace.send(`local:thread-${round}`, "Please look.")),
           theirs: (round) => timed(() => execa("git", clone(round))),
         });
         const environments = join(workspace.home, "daemon/workspaces/default/environments");
-        const missing = readdirSync(environments).find((id) => !existsSync(join(environments, id, "workdir/shop", pathOf(1))));
+        const missing = readdirSync(environments).find(
+          (id) => !existsSync(join(environments, id, "workdir/shop", pathOf(1))),
+        );
         if (missing) throw new Error(`A run had no checkout:\n${workspace.logs()}`);
         yield {
           name: `Second checkout, ${label}`,

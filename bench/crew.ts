@@ -23,7 +23,11 @@ export function startCrews(model: Model, clis: Record<string, AgentCliName>, con
       }
       // Only this level says when a process is warm.
       workspace.env.CREWLINE_LOG_LEVEL = "debug";
-      await workspace.writeConfig({ agents, projects: { shop: { repos: [remote.url], sources: ["local"] } }, ...config });
+      await workspace.writeConfig({
+        agents,
+        projects: { shop: { repos: [remote.url], sources: ["local"] } },
+        ...config,
+      });
       await workspace.start();
 
       /** Gives the time of the mention, once the pairs' processes are paused and, for a new thread, the spares are back. */

@@ -14,21 +14,42 @@ export const measure: Measure = {
       command: ["node", FLOODING_AGENT],
       env: { BYTES: String(bytes) },
     });
-    const agents = { echo: { provider: "command", command: ["sh", "-c", "echo done"] }, less: flooding(1e8), more: flooding(1e9) };
+    const agents = {
+      echo: { provider: "command", command: ["sh", "-c", "echo done"] },
+      less: flooding(1e8),
+      more: flooding(1e9),
+    };
     for (const { label, options } of DATABASES) {
       const workspace = await createWorkspace({ ...(await options()), split: true, config: { agents } });
       const after = async (agent: string, field: "VmRSS" | "VmHWM") => {
-        const { stdout, stderr } = await workspace.cli(["send", "--wait", "--thread", `local:${agent}`, `${agent}: Go.`]);
+        const { stdout, stderr } = await workspace.cli([
+          "send",
+          "--wait",
+          "--thread",
+          `local:${agent}`,
+          `${agent}: Go.`,
+        ]);
         if (!stdout.includes("done")) throw new Error(`${agent} did not finish: ${stdout}${stderr}`);
         const status = readFileSync(`/proc/${workspace.daemon.pid}/status`, "utf8");
         return [Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)![1]) / 1024];
       };
       try {
         await workspace.start();
-        yield { name: `Idle daemon, ${label}`, unit: "MB", samples: await after("echo", "VmRSS"), target: { under: 100 } };
+        yield {
+          name: `Idle daemon, ${label}`,
+          unit: "MB",
+          samples: await after("echo", "VmRSS"),
+          target: { under: 100 },
+        };
         const baseline = { name: "at 100 MB", samples: await after("less", "VmHWM") };
         const samples = await after("more", "VmHWM");
-        yield { name: `Daemon's peak at 1 GB of output, ${label}`, unit: "MB", samples, baseline, target: { within: 1.5 } };
+        yield {
+          name: `Daemon's peak at 1 GB of output, ${label}`,
+          unit: "MB",
+          samples,
+          baseline,
+          target: { within: 1.5 },
+        };
       } finally {
         await workspace.close();
       }

@@ -19,13 +19,15 @@ export const measure: Measure = {
       const workspace = await createWorkspace({ ...(await options()), config, daemon: { min_free_disk_mb: 2 ** 40 } });
       try {
         const template = join(workspace.root, "template");
-        for (const folder of ["workdir", "home", "output", "tmp", "logs"]) mkdirSync(join(template, folder), { recursive: true });
+        for (const folder of ["workdir", "home", "output", "tmp", "logs"])
+          mkdirSync(join(template, folder), { recursive: true });
         await execa("git", ["clone", "--quiet", "--template=", remote.path, join(template, "workdir/shop")]);
         writeFileSync(join(template, "record.json"), JSON.stringify({ usedAt: 0 }));
         const directory = join(workspace.home, "daemon/workspaces/default");
         const [environments, copies] = [join(directory, "environments"), join(workspace.root, "copies")];
         for (const folder of [environments, copies])
-          for (let made = 0; made < count; made++) cpSync(template, join(folder, randomBytes(8).toString("hex")), { recursive: true });
+          for (let made = 0; made < count; made++)
+            cpSync(template, join(folder, randomBytes(8).toString("hex")), { recursive: true });
 
         const script = 'for one in *; do git -C "$one/workdir/shop" status --porcelain; rm -rf "$one"; done';
         const baseline = await timed(() => execa("sh", ["-ec", script], { cwd: copies }));

@@ -3,6 +3,12 @@ import { cpus, loadavg } from "node:os";
 import { type Measure, percentile, type Row, stopServer } from "./measure.ts";
 
 const MEASURES: Record<string, () => Promise<{ measure: Measure }>> = {
+  "agent-start": () => import("./agent-start.ts"),
+  squad: () => import("./squad.ts"),
+  "in-run": () => import("./in-run.ts"),
+  checkout: () => import("./checkout.ts"),
+  "daemon-memory": () => import("./daemon-memory.ts"),
+  garbage: () => import("./garbage.ts"),
   connectors: () => import("./connectors.ts"),
   queue: () => import("./queue.ts"),
   "large-mirror": () => import("./large-mirror.ts"),

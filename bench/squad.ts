@@ -1,4 +1,4 @@
-import { formatMentionLink } from "../core/mention-links.ts";
+import { mentionLink } from "../core/mention-links.ts";
 import { startModel } from "../test/support/model.ts";
 import { coldCli } from "./cold-cli.ts";
 import { startCrews } from "./crew.ts";
@@ -17,7 +17,7 @@ export const measure: Measure = {
       const worker = WORKERS.findIndex((name) => raw.includes(`# You are ${name}`));
       if (worker >= 0) return REPORTS[worker]!;
       if (!REPORTS.some((report) => raw.includes(report)))
-        return WORKERS.map((name) => `${formatMentionLink("agent", name)} do your part.`).join("\n");
+        return WORKERS.map((name) => `${mentionLink("agent", name)} do your part.`).join("\n");
       if (REPORTS.every((report) => raw.includes(report))) summedUp = at;
       return "Noted.";
     });
