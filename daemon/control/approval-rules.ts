@@ -33,11 +33,13 @@ function namesOf(tool: string): string[] {
 
 function matchesTool(rule: string, names: string[]): boolean {
   if (names.some((name) => matches(rule, name))) return true;
-  // An ACP agent names an MCP tool as it likes, but with the server's name and the tool's in it.
-  const parts = rule.startsWith("mcp__") ? rule.split(/__|\*/).slice(1).filter(Boolean) : undefined;
+  if (!rule.startsWith("mcp__")) return false;
   const [name = ""] = names;
-  const isNamed = name.startsWith("mcp__") || names.length > 1;
-  return parts !== undefined && parts.length > 0 && !isNamed && parts.every((part) => name.includes(part));
+  // A server's name alone stands for all its tools.
+  if (name.startsWith("mcp__")) return matches(`${rule}__*`, name);
+  // An ACP agent joins the server's name and the tool's as it likes.
+  const parts = rule.split(/__|\*/).slice(1);
+  return names.length === 1 && /[\W_]/.test(name) && parts.every((part) => name.includes(part));
 }
 
 /**

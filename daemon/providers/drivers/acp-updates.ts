@@ -55,7 +55,7 @@ export function commonName({ kind, _meta }: ToolCall): string | undefined {
   const mcp = _meta?.["gemini-cli"]?.mcp;
   if (mcp) return `mcp__${mcp.server_name}__${mcp.tool_name}`;
   if (kind === "execute") return "shell";
-  return kind === "edit" || kind === "delete" || kind === "move" ? "edit" : undefined;
+  return kind === "edit" || kind === "delete" || kind === "move" ? "edit" : _meta?.toolName;
 }
 
 const updateSchema = z.object({
