@@ -18,8 +18,8 @@ export interface Bot {
   intake: Lanes;
   outbox: Lanes;
   timers: Lanes;
-  /** Crewline's own changes to a tracker that are not in the mirror yet. Their echoes wait for them. */
-  trackerWrites: Set<Promise<unknown>>;
+  /** Crewline's own changes to a tracker that are not in the mirror yet, each with its thread if that is known. */
+  trackerWrites: Map<Promise<unknown>, string | undefined>;
   metrics: Metrics;
   log: Logger;
   redactor: Redactor;

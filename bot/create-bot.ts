@@ -46,7 +46,7 @@ export function createBot(db: Database, { settings, config, log, redactor }: Bot
       timerWork(() => bot),
       log,
     ),
-    trackerWrites: new Set(),
+    trackerWrites: new Map(),
   };
   return bot;
 }

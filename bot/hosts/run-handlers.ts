@@ -8,6 +8,7 @@ import { inBatches } from "../batches.ts";
 import { type Bot, inTransaction } from "../bot.ts";
 import { approvalAnswers, requestApproval } from "../control/approvals.ts";
 import { steersOf } from "../control/steering.ts";
+import { recordPush } from "../pulls/pushes.ts";
 import { type Completion, completeRuns } from "../runs/complete.ts";
 import { lendCredential } from "../runs/credentials.ts";
 import { failRun } from "../runs/fail.ts";
@@ -61,13 +62,7 @@ export function runHandlers(
       await activeRun(sql, run, host().id);
       return { steers: await steersOf(sql, run), answers: await approvalAnswers(sql, run) };
     },
-    "run.pushed": ({ run, repo, branch }) =>
-      inOrder(
-        run,
-        () => sql`
-        insert into branches select thread, agent, ${repo}, ${branch} from runs where id = ${run} and host = ${host().id}
-        on conflict do nothing`,
-      ),
+    "run.pushed": (push) => inOrder(push.run, () => recordPush(bot, host().id, push)),
     "run.api": async ({ run, ...request }) => runApi(run, host().id, request),
     "repo.credential": ({ repo, access, run }) => askPlatform(() => lendCredential(bot, host().id, repo, access, run)),
     async "file.get"({ run, url }) {

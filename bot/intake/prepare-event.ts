@@ -3,6 +3,7 @@ import type { ConnectorEvent, Person, PlatformComment, ThreadSnapshot } from "..
 import { isClosed } from "../../core/words.ts";
 import type { Bot } from "../bot.ts";
 import { refreshSiblings } from "../issues/barriers.ts";
+import { awaitTrackerWrites } from "../issues/tracker.ts";
 import { type History, isEcho, readHistory, sight } from "../mirror/backfill.ts";
 import type { Sighting } from "../mirror/snapshots.ts";
 import { findThread, type Thread } from "../mirror/threads.ts";
@@ -28,7 +29,7 @@ export async function prepareEvent(bot: Bot, event: ConnectorEvent): Promise<Pre
   if (event.type === "pull_changed") return { event, inspection: await inspectPull(bot, event.thread) };
   if ("comment" in event && (await isEcho(bot.db.sql, event.comment))) return undefined;
   const person = actorOf(event);
-  if (event.type === "thread_changed" || person?.own) await Promise.allSettled(bot.trackerWrites);
+  if (event.type === "thread_changed" || person?.own) await awaitTrackerWrites(bot, event.thread);
 
   const stored = await findThread(bot.db.sql, event.thread);
   const bringsIn = bringsInAgent(bot, event);

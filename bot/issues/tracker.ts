@@ -22,12 +22,17 @@ export function trackerOf(bot: Bot, ref: string): Tracker | undefined {
 }
 
 /** Holds back the tracker's echoes of a change until `write` has put it in the mirror too. */
-export async function writeToTracker<Result>(bot: Bot, write: () => Promise<Result>): Promise<Result> {
+export async function writeToTracker<Result>(bot: Bot, write: () => Promise<Result>, thread?: string): Promise<Result> {
   const writing = write();
-  bot.trackerWrites.add(writing);
+  bot.trackerWrites.set(writing, thread);
   try {
     return await writing;
   } finally {
     bot.trackerWrites.delete(writing);
   }
+}
+
+/** Waits for the changes that an event in this thread could be the echo of. */
+export async function awaitTrackerWrites({ trackerWrites }: Bot, thread: string): Promise<void> {
+  await Promise.allSettled([...trackerWrites].flatMap(([writing, ref = thread]) => (ref === thread ? [writing] : [])));
 }

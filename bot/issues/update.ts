@@ -33,7 +33,7 @@ export function updateIssue(
       return reactToChange(tx, before, await saveThread(tx, { ...before, state, priority, labels }), await actorIn(tx));
     });
   }
-  return writeToTracker(bot, () => turns.memo(ref)(update));
+  return writeToTracker(bot, () => turns.memo(ref)(update), ref);
 }
 
 export function assignIssue(

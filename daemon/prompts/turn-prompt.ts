@@ -38,7 +38,7 @@ const CAUSES: Record<WakeCause, string> = {
   check_failed:
     "A check has failed on your pull request. Fix the cause, commit, and run `crewline repo push`. Before you push, see in `crewline pr view` whether others have failed since: you are woken once for a commit. If your change is not the cause, say so and push nothing.",
   conflict:
-    "Your pull request conflicts with its base branch. Update the checkout with `crewline repo checkout URL`, merge the base branch from `origin`, resolve the conflicts, and run `crewline repo push`.",
+    "Your pull request conflicts with its base branch. In the checkout, merge it with `git pull --no-rebase origin BASE`, resolve the conflicts, commit, and run `crewline repo push`.",
   review:
     "A review was submitted; all of its comments are below. Deal with each, push any changes with `crewline repo push`, and answer them in one reply.",
   review_request:

@@ -123,6 +123,17 @@ describe("the loop", () => {
     expect(await runCount(ref)).toBe(1);
   });
 
+  test("an agent's own push cancels the fix that waits behind its run, before GitHub tells of that push", async () => {
+    const { ref, pull } = await opened();
+    store.say(pull, "Carry on");
+    const claim = await host.take(ref, "dev");
+    store.check(pull, "test", "failure");
+    await expect.poll(() => bot.unfinished(ref)).toEqual(["dev", "dev"]);
+    pull.pull!.commit = "newer";
+    await host.call("run.pushed", { run: claim.run, repo: pushed.repo, branch: pull.pull!.head });
+    await expect.poll(() => bot.unfinished(ref)).toEqual(["dev"]);
+  });
+
   test("ignores superseded commits, and stops after three fixes in a row until a person speaks", async () => {
     const { ref, pull, push } = await opened();
     const first = pull.pull!.commit;
