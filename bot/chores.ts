@@ -5,12 +5,13 @@ import type { Bot } from "./bot.ts";
 import { expireApprovals } from "./control/approvals.ts";
 import { sweepHosts } from "./hosts/liveness.ts";
 import { pruneIntake } from "./intake/intake-lanes.ts";
+import { pruneHistory } from "./retention.ts";
 import { reviewRuns } from "./runs/review.ts";
 
 const SECOND = 1000;
 
 /** What the passing of time sets off. None of it lies between a mention and its run, and any bot may do any of it. */
-const CHORES: Record<string, { everyMs: number; run(bot: Bot): Promise<unknown> }> = {
+const CHORES: Record<string, { everyMs: number; run(bot: Bot, signal: AbortSignal): Promise<unknown> }> = {
   "retry stored events": { everyMs: SECOND, run: (bot) => bot.intake.sweep() },
   "retry posts": { everyMs: SECOND / 2, run: (bot) => bot.outbox.sweep() },
   "fire due timers": { everyMs: SECOND / 2, run: (bot) => bot.timers.sweep() },
@@ -19,6 +20,7 @@ const CHORES: Record<string, { everyMs: number; run(bot: Bot): Promise<unknown> 
   "review unfinished runs": { everyMs: SECOND / 2, run: reviewRuns },
   "deny unanswered approvals": { everyMs: SECOND, run: expireApprovals },
   "forget old events": { everyMs: 3600 * SECOND, run: pruneIntake },
+  "delete old history": { everyMs: 3600 * SECOND, run: pruneHistory },
 };
 
 export async function doChores(bot: Bot, signal: AbortSignal): Promise<void> {
@@ -27,7 +29,7 @@ export async function doChores(bot: Bot, signal: AbortSignal): Promise<void> {
       let failing = false;
       while (!signal.aborted) {
         try {
-          await run(bot);
+          await run(bot, signal);
           failing = false;
         } catch (error) {
           if (!failing) bot.log.warn(`Could not ${name}; will keep trying: ${messageOf(error)}`);

@@ -3,6 +3,7 @@ import { type Db, PgBoss } from "pg-boss";
 import { codeOf } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
 import type { Settings } from "../core/settings.ts";
+import { backUpIfDue } from "./backups.ts";
 import type { Driver } from "./driver.ts";
 import { createRunQueue } from "./jobs.ts";
 import { migrate } from "./migrate.ts";
@@ -37,13 +38,11 @@ export interface Transaction {
   afterCommit(action: () => void): void;
 }
 
-export async function openDatabase(
-  { home, databaseUrl, databaseSchema: schema }: Pick<Settings, "home" | "databaseUrl" | "databaseSchema">,
-  log: Logger,
-): Promise<Database> {
-  const driver = databaseUrl
-    ? await (await import("./server-driver.ts")).openServerDriver(databaseUrl, schema, log)
-    : await (await import("./embedded-driver.ts")).openEmbeddedDriver(home, schema, log);
+type Location = Pick<Settings, "home" | "databaseUrl" | "databaseSchema">;
+
+export async function openDatabase(location: Location, log: Logger): Promise<Database> {
+  const { home, databaseSchema: schema } = location;
+  const driver = await openDriver(location, log);
   const sql = createSql(driver.execute);
   const boss = new PgBoss({ ...driver.bossOptions, schema: `${schema}_jobs` });
   boss.on("error", (error) => log.warn(`The job queue reported: ${error.message}`));
@@ -54,10 +53,9 @@ export async function openDatabase(
     await driver.close();
   };
   try {
+    if (!driver.shared) await backUpIfDue(driver, home, schema, log);
     await migrate(driver, schema);
-    await boss.start();
-    await createRunQueue(boss);
-    await createTimerQueue(boss);
+    await startQueues(boss);
     signals = await openSignals(driver.shared ? { boss, sql, channel: `${schema}_signals` } : undefined, log);
   } catch (error) {
     await close();
@@ -108,4 +106,22 @@ export async function openDatabase(
     lead: driver.lead,
     close,
   };
+}
+
+export async function openDriver({ home, databaseUrl, databaseSchema }: Location, log: Logger): Promise<Driver> {
+  return databaseUrl
+    ? (await import("./server-driver.ts")).openServerDriver(databaseUrl, databaseSchema, log)
+    : (await import("./embedded-driver.ts")).openEmbeddedDriver(home, databaseSchema, log);
+}
+
+/** Makes pg-boss's tables and the queues, and leaves nothing running. */
+export async function createQueues(driver: Driver, schema: string): Promise<void> {
+  const boss = new PgBoss({ ...driver.bossOptions, schema: `${schema}_jobs`, supervise: false });
+  await startQueues(boss).finally(() => boss.stop({ graceful: false }));
+}
+
+async function startQueues(boss: PgBoss): Promise<void> {
+  await boss.start();
+  await createRunQueue(boss);
+  await createTimerQueue(boss);
 }

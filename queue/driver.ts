@@ -2,19 +2,19 @@ import type { ConstructorOptions } from "pg-boss";
 
 export type Execute = (text: string, values: unknown[]) => Promise<{ rows: unknown[] }>;
 
+/** Runs several statements that take no values, for as long as they need. */
+export type Script = (text: string) => Promise<unknown>;
+
 export interface Duty {
   perform(signal: AbortSignal): Promise<void>;
   /** Another bot leads for now. */
   onStandby(): void;
 }
 
-/** What differs between a Postgres server and the embedded database. */
+/** What differs between a Postgres server and the embedded database. Both fail with `DatabaseOutage` while down. */
 export interface Driver {
   execute: Execute;
-  /** `script` runs several statements that take no values. */
-  transaction<Result>(
-    work: (execute: Execute, script: (text: string) => Promise<unknown>) => Promise<Result>,
-  ): Promise<Result>;
+  transaction<Result>(work: (execute: Execute, script: Script) => Promise<Result>): Promise<Result>;
   bossOptions: ConstructorOptions;
   /** Whether other bots can use this database too. */
   shared: boolean;

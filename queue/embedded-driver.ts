@@ -1,13 +1,18 @@
 import fs from "node:fs";
 import { join } from "node:path";
-import { PGlite } from "@electric-sql/pglite";
+import type { PGlite } from "@electric-sql/pglite";
+import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
 import { UserError } from "../core/errors.ts";
 import { tryLockFile } from "../core/lock.ts";
 import type { Logger } from "../core/log.ts";
 import { type Driver, sessionSettings } from "./driver.ts";
+import { DatabaseOutage, rethrowCrash } from "./outage.ts";
+import { abandon, createDirectory, openSyncing } from "./pglite-files.ts";
 
 const VACUUM_INTERVAL_MS = 10 * 60_000;
+/** Room for the two log segments that recovery may write. */
+const RECOVERY_MIB = 32;
 
 export async function openEmbeddedDriver(home: string, schema: string, log: Logger): Promise<Driver> {
   fs.mkdirSync(home, { recursive: true, mode: 0o700 });
@@ -17,69 +22,83 @@ export async function openEmbeddedDriver(home: string, schema: string, log: Logg
     throw new UserError(`Crewline is already running on ${home}. Stop it first, or set CREWLINE_HOME for another one.`);
   }
   const directory = join(home, "database");
-  if (!fs.existsSync(directory)) await createDirectory(directory);
-  const pglite = await openSyncing(directory);
-  await pglite.exec(sessionSettings(schema));
+  const fullDisk = `The disk that holds ${home} is full. Free at least ${RECOVERY_MIB} MiB.`;
+
+  async function open(): Promise<PGlite> {
+    if (!fs.existsSync(directory)) await createDirectory(directory);
+    const opened = await openSyncing(directory);
+    await opened.exec(sessionSettings(schema));
+    return opened;
+  }
+
+  let pglite: PGlite | undefined = await open().catch((error) => {
+    unlock();
+    throw hasRoom(home) ? error : new UserError(fullDisk);
+  });
+  let closed = false;
+  const inTurn = pLimit(1);
+
+  /** A server restarts after a write has failed. PGlite goes on with broken state, so it is restarted here. */
+  const use = <Result>(work: (opened: PGlite) => Promise<Result>): Promise<Result> =>
+    inTurn(async () => {
+      if (!pglite) {
+        if (closed || !hasRoom(home)) throw new DatabaseOutage(closed ? "It is closed." : fullDisk);
+        pglite = await open().catch((error): never => {
+          throw new DatabaseOutage(error);
+        });
+        log.info("The database is back.");
+      }
+      try {
+        return await work(pglite);
+      } catch (error) {
+        if (error instanceof DatabaseOutage) {
+          log.error(`${error.message}. Nothing is taken in until it has been restarted.`);
+          abandon(pglite);
+          pglite = undefined;
+        }
+        throw error;
+      }
+    });
+  const query = <Row>(text: string, values?: unknown[]): Promise<{ rows: Row[] }> =>
+    use((opened) => opened.query<Row>(text, values).catch(rethrowCrash));
+  const exec = (text: string): ReturnType<PGlite["exec"]> => use((opened) => opened.exec(text).catch(rethrowCrash));
 
   // PGlite has no autovacuum.
   const vacuum = setInterval(() => {
-    pglite.exec("vacuum analyze").catch((error) => log.warn({ err: error }, "could not vacuum the database"));
+    exec("vacuum analyze").catch((error) => log.warn({ err: error }, "could not vacuum the database"));
   }, VACUUM_INTERVAL_MS);
 
   return {
-    execute: (text, values) => pglite.query(text, values),
+    execute: query,
     transaction: (work) =>
-      pglite.transaction((transaction) =>
-        work(
-          (text, values) => transaction.query(text, values),
-          (text) => transaction.exec(text),
-        ),
-      ),
-    bossOptions: { db: fromPglite(pglite), backend: "pglite" },
+      use(async (opened) => {
+        const script = (text: string): Promise<unknown> => opened.exec(text).catch(rethrowCrash);
+        await script("begin");
+        try {
+          const result = await work((text, values) => opened.query(text, values).catch(rethrowCrash), script);
+          await script("commit");
+          return result;
+        } catch (error) {
+          if (!(error instanceof DatabaseOutage)) await script("rollback");
+          throw error;
+        }
+      }),
+    bossOptions: { db: fromPglite({ query, exec }), backend: "pglite" },
     shared: false,
     lead: (duty, signal) => duty.perform(signal),
-    async close() {
-      clearInterval(vacuum);
-      await pglite.close();
-      unlock();
-    },
+    close: () =>
+      inTurn(async () => {
+        if (closed) return;
+        clearInterval(vacuum);
+        closed = true;
+        await pglite?.close();
+        pglite = undefined;
+        unlock();
+      }),
   };
 }
 
-/** Builds it aside, so that a first start that is cut short leaves no half-made database behind. */
-async function createDirectory(directory: string): Promise<void> {
-  const draft = `${directory}.new`;
-  fs.rmSync(draft, { recursive: true, force: true });
-  await (await PGlite.create(draft)).close();
-  for (const entry of fs.readdirSync(draft, { recursive: true, encoding: "utf8" })) syncPath(join(draft, entry));
-  fs.renameSync(draft, directory);
-}
-
-interface NodeFileSystem {
-  stream_ops: { fsync?: (stream: { nfd?: number; node: unknown }) => number };
-  realPath(node: unknown): string;
-}
-
-/** As shipped, PGlite never syncs. This reaches into its file system, which is why its version is pinned. */
-async function openSyncing(directory: string): Promise<PGlite> {
-  const defaults = PGlite.defaultStartParams.filter((parameter) => parameter !== "-F");
-  const pglite = await PGlite.create(directory, {
-    startParams: [...defaults, "-c", "fsync=on", "-c", "wal_sync_method=fsync"],
-  });
-  const { NODEFS } = pglite.Module as unknown as { NODEFS: NodeFileSystem };
-  NODEFS.stream_ops.fsync = (stream) => {
-    if (stream.nfd === undefined) syncPath(NODEFS.realPath(stream.node));
-    else fs.fsyncSync(stream.nfd);
-    return 0;
-  };
-  return pglite;
-}
-
-function syncPath(path: string): void {
-  const descriptor = fs.openSync(path, "r");
-  try {
-    fs.fsyncSync(descriptor);
-  } finally {
-    fs.closeSync(descriptor);
-  }
+function hasRoom(path: string): boolean {
+  const { bavail, bsize } = fs.statfsSync(path);
+  return bavail * bsize >= RECOVERY_MIB * 2 ** 20;
 }

@@ -3,8 +3,10 @@ import pg from "pg";
 import { messageOf, UserError } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
 import { type Driver, type Duty, type Execute, sessionSettings } from "./driver.ts";
+import { DatabaseOutage, rethrowOutage } from "./outage.ts";
 
 const QUERY_TIMEOUT_MS = 30_000;
+const SCRIPT_TIMEOUT_MS = 24 * 3_600_000;
 const LEADER_CHECK_MS = 1000;
 
 export async function openServerDriver(connectionString: string, schema: string, log: Logger): Promise<Driver> {
@@ -36,23 +38,24 @@ export async function openServerDriver(connectionString: string, schema: string,
     (client: pg.Pool | pg.PoolClient): Execute =>
     (text, values) => {
       if (!statementNames.has(text)) statementNames.set(text, `s${statementNames.size}`);
-      return client.query({ name: statementNames.get(text), text, values });
+      return client.query({ name: statementNames.get(text), text, values }).catch(rethrowOutage);
     };
 
   return {
     execute: prepared(pool),
     async transaction(work) {
-      const client = await pool.connect();
+      const client = await pool.connect().catch(rethrowOutage);
       let broken = false;
       try {
-        await client.query("begin");
-        const result = await work(prepared(client), (text) => client.query(text));
-        await client.query("commit");
+        await client.query("begin").catch(rethrowOutage);
+        const result = await work(prepared(client), (text) =>
+          client.query({ text, query_timeout: SCRIPT_TIMEOUT_MS } as pg.QueryConfig).catch(rethrowOutage),
+        );
+        await client.query("commit").catch(rethrowOutage);
         return result;
       } catch (error) {
-        await client.query("rollback").catch(() => {
-          broken = true;
-        });
+        // A rollback would wait behind the statement that got no answer.
+        broken = error instanceof DatabaseOutage || !(await client.query("rollback").catch(() => false));
         throw error;
       } finally {
         client.release(broken);

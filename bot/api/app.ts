@@ -4,6 +4,7 @@ import { z } from "zod";
 import { PlatformError } from "../../connectors/platform-error.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Settings } from "../../core/settings.ts";
+import { DatabaseOutage } from "../../queue/outage.ts";
 import type { Bot } from "../bot.ts";
 import { bearerOf, isSameToken } from "../hosts/tokens.ts";
 import { monitoringRoutes } from "../monitoring/monitoring-routes.ts";
@@ -115,6 +116,7 @@ function explain(error: Error): { status: UserError["status"] | 500; message: st
       message: error.issues.map(({ path, message }) => `${path.join(".") || "body"}: ${message}`).join("; "),
     };
   }
+  if (error instanceof DatabaseOutage) return { status: 503, message: "The database is unavailable. Try again later." };
   if (error instanceof PlatformError) return { status: error.kind === "not_found" ? 404 : 502, message: error.message };
   return { status: 500, message: "The bot could not do that. Its log has the cause; try again." };
 }

@@ -1,6 +1,7 @@
 import type { ConnectorEvent } from "../../connectors/events.ts";
 import { isPermanent, PlatformError } from "../../connectors/platform-error.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
+import { DatabaseOutage } from "../../queue/outage.ts";
 import { type Bot, inTransaction, type Tx } from "../bot.ts";
 import { backoffSeconds, type LaneWork } from "../lanes.ts";
 import { lockThreadIfAny, type Thread } from "../mirror/threads.ts";
@@ -53,7 +54,7 @@ function settle(bot: Bot, { id, event }: Waiting, work: (tx: Tx, stored?: Thread
 
 async function handleFailure(bot: Bot, head: Waiting, error: unknown): Promise<boolean> {
   const { thread } = head.event;
-  const outside = error instanceof PlatformError || error instanceof UserError;
+  const outside = error instanceof PlatformError || error instanceof UserError || error instanceof DatabaseOutage;
   if (isPermanent(error) || (!outside && head.attempts >= MAX_OWN_FAILURES)) {
     bot.log.error({ err: error, thread }, "gave up on an event");
     await settle(bot, head, async (tx, stored) => {

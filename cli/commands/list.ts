@@ -2,6 +2,7 @@ import type { CommandGroup } from "../program.ts";
 import { AGENT_COMMAND_GROUPS } from "./agent-list.ts";
 import { autopilotCommands } from "./autopilots.ts";
 import { checkCommand } from "./check.ts";
+import { databaseCommands } from "./database.ts";
 import { hostCommands } from "./hosts.ts";
 import { inboxCommands } from "./inbox.ts";
 import { mcpCommands } from "./mcp.ts";
@@ -25,6 +26,7 @@ export const COMMAND_GROUPS: CommandGroup[] = [
   openCommand,
   checkCommand,
   hostCommands,
+  databaseCommands,
   usageCommands,
   mcpCommands,
 ];

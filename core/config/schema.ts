@@ -67,6 +67,8 @@ export const configSchema = z.strictObject({
   budgets: budgetsSchema.default({}),
   autopilots: z.record(nameSchema, autopilotSchema).default({}),
   limits: limitsSchema.prefault({}),
+  /** How long transcripts and other records of finished work are kept. */
+  retention: durationSchema.prefault("30d"),
 });
 
 /** A checked configuration. A name that refers to an agent, squad, person or project is spelled as its key is. */

@@ -62,6 +62,7 @@ export async function startDrivenBot(
       live.current = parseConfig(stringify(changed));
       for (const listener of listeners) listener();
     },
+    stop: () => running.stop(),
     async restart() {
       await running.stop();
       running = await start();
