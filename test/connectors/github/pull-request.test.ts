@@ -5,6 +5,8 @@ import { type Crew, startCrew } from "./crew.ts";
 import { CODE } from "./start.ts";
 
 const PATIENT = { timeout: 120_000 };
+const SUGGESTION = JSON.stringify([{ path: "src/cart.ts", line: 8, suggestion: "c" }]);
+const REVIEW = `echo '${SUGGESTION}' | crewline pr review --body Close. --comment 'src/cart.ts:6-7: Why b?' --comments -`;
 
 let crew: Crew;
 
@@ -13,8 +15,7 @@ function script({ prompt, toolResults }: ModelRequest): Reply {
   crew.github.logins.expireTokens();
   const [result] = toolResults;
   if (result !== undefined) return `Finished. ${result.match(/(Opened|Pushed|Reviewed) \S+/)?.[0] ?? result}`;
-  if (prompt.includes("You were asked to review"))
-    return { shell: "crewline pr view && crewline pr review --body Close. --comment 'src/cart.ts:6-7: Why b?'" };
+  if (prompt.includes("You were asked to review")) return { shell: `crewline pr view && ${REVIEW}` };
   const checkout = `cd "$(crewline repo checkout ${crew.github.url}/acme/shop)"`;
   const push = (change: string, message: string) => ({
     shell: `${checkout} && ${change} && git commit -qam "${message}" && crewline repo push`,
@@ -81,7 +82,9 @@ describe.skipIf(!hasBubblewrap)("sandboxed agent CLIs on GitHub", () => {
     store.label(pull, "review:codex");
     await expect.poll(() => said(pullRef).join(), PATIENT).toContain(`Finished. Reviewed ${pullRef}`);
     expect(model.requests.at(-1)!.toolResults[0]).toMatch(/ada: changes requested[\s\S]*```untrusted\n@@ -5,5/);
-    expect(said(pullRef).slice(2, 4)).toEqual(["🤖 **codex**\n\nClose.", "🤖 **codex**\n\nWhy b?"]);
+    expect(said(pullRef).slice(2, 5)).toEqual(
+      ["Close.", "Why b?", "```suggestion\nc\n```"].map((text) => `🤖 **codex**\n\n${text}`),
+    );
 
     store.merge(pull);
     await expect.poll(async () => (await workspace.thread(issue)).state).toBe("done");
