@@ -18,13 +18,17 @@ export async function readTranscript(
       from runs where id = ${run}`,
   );
   const forwards = after !== undefined;
-  const from = after ?? Math.min(before ?? Infinity, last + 1) - 1 - PART_EVENTS;
-  const to = Math.min(from + PART_EVENTS, last);
+  // One event at a time, so that none is read once the part is full.
   const rows = await sql<{ seq: number; event: RunEvent }>`
-    select seq, event from (
-      select seq, event, sum(octet_length(event::text)) over (
-        order by seq * ${forwards ? 1 : -1} rows between unbounded preceding and 1 preceding) as bytes_nearer
-      from run_events where run = ${run} and seq > ${from} and seq <= ${to}
-    ) near where coalesce(bytes_nearer, 0) < ${PART_BYTES} order by seq`;
+    with recursive part (seq, event, events, bytes) as (
+      select ${after ?? before ?? last + 1}::integer, null::jsonb, 0, 0
+      union all
+      select next.seq, next.event, events + 1, bytes + octet_length(next.event::text) from part, lateral (
+        (select seq, event from run_events where ${forwards} and run = ${run} and seq > part.seq order by seq limit 1)
+        union all
+        (select seq, event from run_events where not ${forwards} and run = ${run} and seq < part.seq order by seq desc limit 1)
+      ) next where events < ${PART_EVENTS} and bytes < ${PART_BYTES} and next.seq <= ${last}
+    )
+    select seq, event from part where events > 0 order by seq`;
   return { ended, last, events: rows.map(({ seq, event }) => ({ seq, ...event })) };
 }

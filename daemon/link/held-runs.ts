@@ -92,7 +92,8 @@ export class HeldRuns {
 
   async #execute(run: HeldRun, claim: Claim, slot: number): Promise<Ending> {
     const workspace = this.#workspace;
-    const log = workspace.log.child({ run: run.id });
+    const log = workspace.log.child({ run: run.id, thread: claim.thread.ref });
+    log.info({ agent: claim.agent.name, slot }, "executing a run");
     const reporter = new Reporter(run.id, workspace.link.persistent(run.abandon.signal), workspace.redactor, log);
     const pair = pairOf(claim);
     const execution = Promise.resolve(this.#pairs.get(pair)).then(() =>
@@ -100,6 +101,7 @@ export class HeldRuns {
     );
     this.#pairs.set(pair, execution);
     const outcome = await execution;
+    log.info({ agent: claim.agent.name, state: run.dropped ? "cancelled" : outcome.state }, "executed a run");
     if (this.#pairs.get(pair) === execution) this.#pairs.delete(pair);
     workspace.slots.release([slot]);
     return reporter.end(outcome);
