@@ -55,11 +55,14 @@ export function createPostFaults(answers: Record<"rate_limit" | "refuse", Answer
   };
 }
 
+/** A run with thousands of messages raises it to a real platform's. */
+export const paging = { size: 5 };
+
 /**
  * One page of a list, kept short so that every list of some length is paged. `cursor` is an earlier page's `next`.
  * With `gaps` the second page is empty, though more follow.
  */
-export function pageOf<Item>(items: Item[], cursor?: string | null, { size = 5, gaps = false } = {}) {
+export function pageOf<Item>(items: Item[], cursor?: string | null, { size = paging.size, gaps = false } = {}) {
   const page = Number(cursor || 0);
   if (gaps && page === 1) return { items: [] as Item[], next: "2" };
   const start = (gaps && page > 1 ? page - 1 : page) * size;

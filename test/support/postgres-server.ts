@@ -71,6 +71,23 @@ export async function startPostgresServer({ durable = false } = {}) {
   return {
     url,
     crash,
+    /** `kill -9` for the server and all its processes. Linux only. */
+    async kill() {
+      const { pid } = running.child;
+      running.child.kill("SIGSTOP");
+      const children = await execa("ps", ["-o", "pid=", "--ppid", `${pid}`], { lines: true });
+      for (const child of children.stdout) process.kill(Number(child), "SIGKILL");
+      // A new server refuses to start while one of them still has the shared memory.
+      await pRetry(
+        async () => {
+          const { stdout } = await execa("ps", ["-o", "stat=", "--ppid", `${pid}`]);
+          if (/^[^Z]/m.test(stdout)) throw new Error("A process of Postgres is still there.");
+        },
+        { retries: 600, factor: 1, minTimeout: 50 },
+      );
+      running.child.kill("SIGKILL");
+      await running.child;
+    },
     async restart() {
       running = await launch();
     },
