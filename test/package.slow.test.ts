@@ -62,10 +62,10 @@ async function tryOut(bin: string) {
   const started = asUser({ all: true, reject: false })`crewline start`;
   onTestFinished(() => void started.kill("SIGKILL"));
   let output = "";
-  for await (const line of started.iterable({ from: "all" })) {
-    output += `${line}\n`;
-    if (line.includes("Try: crewline send")) break;
-  }
+  started.all.on("data", (chunk) => {
+    output += chunk;
+  });
+  await expect.poll(() => output, { timeout: 240_000 }).toContain("Try: crewline send");
   expect(output).toMatch(/The reports are in:.*files: .* holds/s);
   const runs = JSON.parse((await asUser`crewline runs --json`).stdout);
   expect(runs.map(({ state }: any) => state)).toEqual(Array(4).fill("completed"));
