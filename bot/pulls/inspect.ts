@@ -9,7 +9,7 @@ import { findPull, pullReaderOf } from "./records.ts";
 const MAX_LOGS = 10;
 
 /** Something wrong with a commit. `key` names it among the thread's comments, so that it is told once. */
-export interface Fault {
+interface Fault {
   key: string;
   cause: "check_failed" | "conflict";
   text: string;

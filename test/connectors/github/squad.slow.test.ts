@@ -72,6 +72,7 @@ describe.concurrent.skipIf(!hasBubblewrap)("a squad on GitHub, led by Claude Cod
       expect.stringMatching(/^Stage 1 is closed/),
       byLeader("Started stage 2."),
       expect.stringMatching(/^Stage 2 is closed/),
+      expect.stringContaining("is ready for review"),
       byLeader("All three parts are done."),
     ]);
     const runsOf = async (thread: string) =>
