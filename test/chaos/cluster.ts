@@ -8,7 +8,7 @@ import { startPostgresServer } from "../support/postgres-server.ts";
 import { createWorkspace, type Served, type Workspace } from "../support/workspace.ts";
 import { AGENT_SCRIPT, killAttempt, living, readJournal } from "./journal.ts";
 import { startPlatforms } from "./platforms.ts";
-import { type Proxy, portOf, startProxy } from "./proxy.ts";
+import { portOf, startProxy, type TcpProxy } from "./proxy.ts";
 
 export const AGENTS = ["coder", "qa", "lead", "dev"];
 /** The default. The hosts' slots add up to exactly the agents' caps. */
@@ -31,7 +31,6 @@ export async function createCluster({ embedded = false, limits = {} }) {
   const workspace = await createWorkspace({ database: "none", env: { ...tokens, AGENT_KEY: agentKey } });
   const journal = join(workspace.root, "journal");
   writeFileSync(journal, "");
-  // biome-ignore lint/suspicious/noTemplateCurlyInString: the configuration's own syntax
   const env = { CANARY: "${AGENT_KEY}" };
   const agent = { provider: "command", command: ["sh", AGENT_SCRIPT, journal], sandbox: false, env };
   await workspace.writeConfig({
@@ -90,7 +89,7 @@ export async function createCluster({ embedded = false, limits = {} }) {
 }
 
 /** A process that is started again whenever it ends by itself, as under systemd. `proxy` carries what it dials. */
-function supervise(workspace: Workspace, mode: "start" | "bot" | "daemon", env: object, proxy?: Proxy) {
+function supervise(workspace: Workspace, mode: "start" | "bot" | "daemon", env: object, proxy?: TcpProxy) {
   let current: Served | undefined;
   let wanted = false;
   const service = {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
-export type Proxy = Awaited<ReturnType<typeof startProxy>>;
+export type TcpProxy = Awaited<ReturnType<typeof startProxy>>;
 
 /** Passes loopback connections on to these loopback ports in turn, and breaks them when told to. */
 export async function startProxy(...ports: number[]) {
