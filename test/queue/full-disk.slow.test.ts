@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa, execaSync } from "execa";
@@ -11,7 +12,7 @@ const canMount =
 
 /** The home and the log are on a small disk that only this process sees. */
 const ON_SMALL_DISK = `mount -t tmpfs -o size=128m small "$CREWLINE_HOME" && cp -r "$0" "$CREWLINE_HOME" &&
-  echo "min_free_disk_mb: 0" > "$CREWLINE_HOME/daemon.yaml" && exec "$@" 2> "$CREWLINE_HOME/log"`;
+  echo "min_free_disk_mb: 10" > "$CREWLINE_HOME/daemon.yaml" && exec "$@" 2> "$CREWLINE_HOME/log"`;
 
 test.skipIf(!canMount)("on a full disk nothing is acknowledged, and with room again all goes on", async () => {
   const echo = { provider: "command", command: ["sh", "-c", "cat > /dev/null; echo answered"], sandbox: false };
@@ -34,7 +35,7 @@ test.skipIf(!canMount)("on a full disk nothing is acknowledged, and with room ag
     await product;
   });
   const health = () => fetch(`${workspace.url}/healthz`).then(({ status }) => status, String);
-  await expect.poll(health).toBe(200);
+  await once(product.stdout, "data");
 
   const taken: string[] = [];
   const refused: string[] = [];
@@ -46,8 +47,14 @@ test.skipIf(!canMount)("on a full disk nothing is acknowledged, and with room ag
     );
   }
 
+  const answers = async (thread: string) =>
+    (await workspace.thread(thread)).comments.filter(({ body }) => body === "answered").length;
+  const allAnswered = () =>
+    expect.poll(() => Promise.all(taken.map(answers)), { interval: 500 }).toEqual(taken.map(() => 1));
+
   for (const round of [1, 2]) {
     await send(10);
+    await allAnswered();
     expect(() => writeFileSync(inside("filler"), Buffer.alloc(128 * 2 ** 20))).toThrow("ENOSPC");
     while (refused.length < 20 * round) await send(20_000);
     expect(refused.filter((message) => !message.includes("503"))).toEqual([]);
@@ -57,8 +64,5 @@ test.skipIf(!canMount)("on a full disk nothing is acknowledged, and with room ag
     await send(10);
     expect(refused).toHaveLength(20 * round);
   }
-
-  const answers = async (thread: string) =>
-    (await workspace.thread(thread)).comments.filter(({ body }) => body === "answered").length;
-  await expect.poll(() => Promise.all(taken.map(answers)), { interval: 500 }).toEqual(taken.map(() => 1));
+  await allAnswered();
 });
