@@ -1,7 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
+import { recordBotUrl, recordPublicUrl } from "../core/bot-url.ts";
+import { disownDatabaseAtFirstRun } from "../core/database-url.ts";
+import { readEnvironment } from "../core/environment.ts";
 import { messageOf, UserError } from "../core/errors.ts";
-import { recordBotUrl } from "../core/home.ts";
 import { tryLockFile } from "../core/lock.ts";
 import { createLogger, type Logger } from "../core/log.ts";
 import { createRedactor, type Redactor } from "../core/redaction.ts";
@@ -14,6 +16,9 @@ import { flushOutput, print, printAside, toJson } from "./output.ts";
 
 export type ServeMode = "start" | "bot" | "daemon";
 
+const OTHERS_DATABASE =
+  "The DATABASE_URL in .env is taken to be another application's, and Crewline uses its embedded database. CREWLINE_DATABASE_URL chooses a server.";
+
 interface Serving {
   settings: Settings;
   log: Logger;
@@ -25,7 +30,9 @@ interface Serving {
 
 /** Serves until a signal, then stops the daemon before the bot, which must hear its last reports. */
 export async function serve(mode: ServeMode, { json, chat }: { json: boolean; chat: boolean }): Promise<never> {
-  const settings = loadSettings();
+  const environment = readEnvironment();
+  if (mode === "start" && disownDatabaseAtFirstRun(environment)) printAside(OTHERS_DATABASE);
+  const settings = loadSettings(environment);
   const chatting = chat && !json && holdsTerminal();
   const redactor = createRedactor(settings.secrets);
   const log = createLogger(chatting && !settings.env.CREWLINE_LOG_LEVEL ? "warn" : settings.logLevel, redactor);
@@ -62,6 +69,7 @@ async function startParts(mode: ServeMode, serving: Serving): Promise<{ url: str
   if (mode === "start") stops.push(lockHome(settings.home));
   const starter = mode === "start" ? (await import("./first-run/starter.ts")).writeStarter(settings) : undefined;
   if (starter) printAside(`There was no configuration, so a starter crew is now in ${settings.configPath}.`);
+  if (mode !== "daemon") recordPublicUrl(settings);
   const url = mode === "daemon" ? settings.url : await startBotPart(serving);
   if (mode === "start") await startDaemonPart({ ...serving, settings: { ...settings, url } }, true);
   if (mode === "daemon") await startDaemonPart(serving, false);

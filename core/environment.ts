@@ -12,6 +12,8 @@ export interface Environment {
   env: Variables;
   /** The `.env` file's path, whether or not it exists. */
   envPath: string;
+  /** The variables that only `.env` sets. That file may be another application's, or a stranger's. */
+  fromDotenv: string[];
   configPath: string;
   home: string;
 }
@@ -37,7 +39,8 @@ export function readEnvironment(processEnv: Variables = process.env, cwd: string
   const envPath = resolve(cwd, ".env");
   // Python projects often keep a virtual environment in a folder of this name.
   const text = statSync(envPath, { throwIfNoEntry: false })?.isDirectory() ? undefined : readTextFile(envPath);
-  const env = { ...tidy(parseDotenv(text ?? "", envPath)), ...tidy(processEnv) };
+  const [inFile, inProcess] = [tidy(parseDotenv(text ?? "", envPath)), tidy(processEnv)];
+  const env = { ...inFile, ...inProcess };
   const toPath = (path: string): string =>
     resolve(
       cwd,
@@ -46,6 +49,7 @@ export function readEnvironment(processEnv: Variables = process.env, cwd: string
   return {
     env,
     envPath,
+    fromDotenv: Object.keys(inFile).filter((name) => inFile[name] !== undefined && !(name in inProcess)),
     configPath: toPath(env.CREWLINE_CONFIG ?? "crewline.yaml"),
     home: toPath(env.CREWLINE_HOME ?? join("~", ".crewline")),
   };

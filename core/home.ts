@@ -1,38 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "./environment.ts";
 import { codeOf, messageOf, UserError } from "./errors.ts";
 import { readTextFile } from "./text-file.ts";
 
-export const DEFAULT_HOST = "127.0.0.1";
-export const DEFAULT_PORT = 7420;
+export type TokenFile = "admin-token" | "daemon-token";
+type RecordFile = "bot-url" | "public-url" | "other-databases";
 
-type TokenFile = "admin-token" | "daemon-token";
-
-/** Where the bot is: `CREWLINE_URL`, else a port that was set, else where this home's bot said that it listens. */
-export function findBotUrl({ env, home }: Environment): string {
-  if (env.CREWLINE_URL) return checkUrl(env.CREWLINE_URL, "CREWLINE_URL must look like http://127.0.0.1:7420.");
-  const port = Number(env.CREWLINE_PORT ?? 0);
-  const recorded = port === 0 ? readHomeFile(home, "bot-url") : undefined;
-  const host = env.CREWLINE_HOST ?? DEFAULT_HOST;
-  return checkUrl(
-    recorded ?? `http://${host.includes(":") ? `[${host}]` : host}:${port === 0 ? DEFAULT_PORT : port}`,
-    "CREWLINE_HOST must be a host name or an address, and CREWLINE_PORT a number from 0 to 65535.",
-  );
-}
-
-/** Lets commands on this home find the bot. Gives the function that withdraws the record. */
-export function recordBotUrl(home: string, url: string): () => void {
-  const path = join(home, "bot-url");
-  publish(path, url, renameSync);
-  return () => {
-    if (readHomeFile(home, "bot-url") === url) rmSync(path, { force: true });
-  };
-}
-
-export function readHomeFile(home: string, name: TokenFile | "bot-url"): string | undefined {
+export function readHomeFile(home: string, name: TokenFile | RecordFile): string | undefined {
   return readTextFile(join(home, name))?.trim();
+}
+
+export function writeHomeFile(home: string, name: RecordFile, text: string): void {
+  publish(join(home, name), text, renameSync);
 }
 
 /** The token in the home, generated if there is none. Processes that start together all get the same one. */
@@ -65,11 +45,6 @@ function publish(path: string, line: string, move: (from: string, to: string) =>
   } finally {
     rmSync(draft, { force: true });
   }
-}
-
-function checkUrl(url: string, problem: string): string {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new UserError(problem);
-  return new URL(url).href.replace(/\/+$/, "");
 }
 
 function unusableHome(home: string, cause: unknown): UserError {

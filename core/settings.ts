@@ -1,15 +1,17 @@
 import { unescape as percentDecode } from "node:querystring";
 import { z } from "zod";
+import { DEFAULT_HOST, DEFAULT_PORT, findBotUrl } from "./bot-url.ts";
+import { ownDatabaseUrl } from "./database-url.ts";
 import { CREDENTIAL_VARIABLES, type Environment, readEnvironment } from "./environment.ts";
 import { UserError } from "./errors.ts";
-import { DEFAULT_HOST, DEFAULT_PORT, ensureHome, ensureToken, findBotUrl } from "./home.ts";
+import { ensureHome, ensureToken } from "./home.ts";
 import { suggest } from "./suggest.ts";
 
 /** What a process takes from its environment and `.env`. */
 export interface Settings extends Environment {
   host: string;
   port: number;
-  /** Where the CLI and daemons find the bot. Read it for each connection: a bot on port 0 moves when it restarts. */
+  /** Where a daemon finds the bot. Read it for each connection: a bot on port 0 moves when it restarts. */
   readonly url: string;
   adminToken: string;
   daemonToken: string;
@@ -17,6 +19,8 @@ export interface Settings extends Environment {
   metricsToken?: string;
   /** Unset for the embedded database. */
   databaseUrl?: string;
+  /** Only the `DATABASE_URL` of `.env` names the database, and many applications read that. */
+  databaseMayBeOthers?: boolean;
   /** The Postgres schema that holds this workspace. */
   databaseSchema: string;
   logLevel: string;
@@ -27,6 +31,8 @@ export interface Settings extends Environment {
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "silent"] as const;
 const PREFIX = "CREWLINE_";
 const PORT_RULE = "must be a number from 0 to 65535";
+const POSTGRES_URL = /^postgres(?:ql)?:\/\//i;
+const DATABASE_RULE = "must look like postgres://user:password@host/database";
 
 const tokenSchema = z.string().regex(/^[!-~]{8,}$/, "must be at least 8 ASCII characters, with no spaces");
 
@@ -46,7 +52,11 @@ const variablesSchema = z.object({
   CREWLINE_METRICS_TOKEN: tokenSchema.optional(),
   DATABASE_URL: z
     .string()
-    .regex(/^postgres(?:ql)?:\/\//i, "must look like postgres://user:password@host/database, or be unset")
+    .regex(POSTGRES_URL, `${DATABASE_RULE}. If it is another application's, set CREWLINE_DATABASE_URL=embedded`)
+    .optional(),
+  CREWLINE_DATABASE_URL: z
+    .string()
+    .refine((url) => POSTGRES_URL.test(url) || /^embedded$/i.test(url), `${DATABASE_RULE}, or be "embedded"`)
     .optional(),
   CREWLINE_DATABASE_SCHEMA: z
     .string()
@@ -68,26 +78,35 @@ export function loadSettings(environment: Environment = readEnvironment()): Sett
   const credentials = [...CREDENTIAL_VARIABLES, "CREWLINE_METRICS_TOKEN"].flatMap(
     (name) => environment.env[name] ?? [],
   );
+  const databaseUrl = [variables.CREWLINE_DATABASE_URL, variables.DATABASE_URL].find((url) =>
+    POSTGRES_URL.test(url ?? ""),
+  );
   return {
     ...environment,
     host: variables.CREWLINE_HOST,
     port: variables.CREWLINE_PORT,
     get url(): string {
-      return findBotUrl(environment);
+      return findBotUrl(environment, "daemon-token");
     },
     adminToken,
     daemonToken,
     metricsToken: variables.CREWLINE_METRICS_TOKEN,
-    databaseUrl: variables.DATABASE_URL,
+    databaseUrl,
+    databaseMayBeOthers:
+      variables.DATABASE_URL !== undefined &&
+      environment.fromDotenv.includes("DATABASE_URL") &&
+      !environment.env.CREWLINE_DATABASE_SCHEMA,
     databaseSchema: variables.CREWLINE_DATABASE_SCHEMA,
     logLevel: variables.CREWLINE_LOG_LEVEL,
-    secrets: [adminToken, daemonToken, ...passwordsIn(variables.DATABASE_URL), ...credentials],
+    secrets: [adminToken, daemonToken, ...passwordsIn(databaseUrl), ...credentials],
   };
 }
 
 /** Reports every wrong variable at once, and never its value. */
-export function checkVariables({ env, envPath }: Environment): z.output<typeof variablesSchema> {
-  const result = variablesSchema.safeParse(env);
+export function checkVariables(environment: Environment): z.output<typeof variablesSchema> {
+  const { env, envPath } = environment;
+  const DATABASE_URL = env.CREWLINE_DATABASE_URL ? undefined : ownDatabaseUrl(environment);
+  const result = variablesSchema.safeParse({ ...env, DATABASE_URL });
   const wrong = result.error?.issues.map((issue) => `${String(issue.path[0])} ${issue.message}.`) ?? [];
   const problems = [...wrong, ...Object.keys(env).flatMap(misspelling)];
   if (result.success && problems.length === 0) return result.data;

@@ -7,6 +7,7 @@ import { backUpIfDue } from "./backups.ts";
 import type { Driver } from "./driver.ts";
 import { createRunQueue } from "./jobs.ts";
 import { migrate } from "./migrate.ts";
+import { refuseOthersDatabase } from "./others-database.ts";
 import { openSignals, type Signal, type Signals } from "./signals.ts";
 import { createSql, type Sql } from "./sql.ts";
 import { createTimerQueue } from "./timer-jobs.ts";
@@ -38,7 +39,7 @@ export interface Transaction {
   afterCommit(action: () => void): void;
 }
 
-type Location = Pick<Settings, "home" | "databaseUrl" | "databaseSchema">;
+type Location = Pick<Settings, "home" | "databaseUrl" | "databaseMayBeOthers" | "databaseSchema">;
 
 export async function openDatabase(location: Location, log: Logger): Promise<Database> {
   const { home, databaseSchema: schema } = location;
@@ -108,10 +109,17 @@ export async function openDatabase(location: Location, log: Logger): Promise<Dat
   };
 }
 
-export async function openDriver({ home, databaseUrl, databaseSchema }: Location, log: Logger): Promise<Driver> {
-  return databaseUrl
-    ? (await import("./server-driver.ts")).openServerDriver(databaseUrl, databaseSchema, log)
-    : (await import("./embedded-driver.ts")).openEmbeddedDriver(home, databaseSchema, log);
+export async function openDriver(location: Location, log: Logger): Promise<Driver> {
+  const { home, databaseUrl, databaseSchema: schema } = location;
+  if (!databaseUrl) return (await import("./embedded-driver.ts")).openEmbeddedDriver(home, schema, log);
+  const driver = await (await import("./server-driver.ts")).openServerDriver(databaseUrl, schema, log);
+  try {
+    if (location.databaseMayBeOthers) await refuseOthersDatabase(createSql(driver.execute), schema);
+    return driver;
+  } catch (error) {
+    await driver.close();
+    throw error;
+  }
 }
 
 /** Makes pg-boss's tables and the queues, and leaves nothing running. */

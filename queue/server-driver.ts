@@ -30,7 +30,9 @@ export async function openServerDriver(connectionString: string, schema: string,
   } catch (error) {
     await pool.end();
     const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-    throw new UserError(`Cannot use the database: ${cause}. Check DATABASE_URL, or unset it for the embedded one.`);
+    throw new UserError(
+      `Cannot use the database: ${cause}. Check DATABASE_URL, or set CREWLINE_DATABASE_URL=embedded.`,
+    );
   }
 
   const statementNames = new Map<string, string>();

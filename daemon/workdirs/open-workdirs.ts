@@ -97,7 +97,7 @@ function openHost({ settings, directory: given, call, log }: Options): WorkHost 
   const trash = openTrash(join(directory, "trash"), log);
   const gitEnv = { ...settings.env, [MARK_VARIABLE]: `${mark}/cache` };
   const withoutSecrets = Object.entries(settings.env).filter(
-    ([name, value = ""]) => name !== "DATABASE_URL" && !settings.secrets.includes(value),
+    ([name, value = ""]) => !/^(?:CREWLINE_)?DATABASE_URL$/.test(name) && !settings.secrets.includes(value),
   );
   const configFolder = dirname(settings.configPath);
   return {

@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync }
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { recordBotUrl } from "../../core/bot-url.ts";
 import { readEnvironment } from "../../core/environment.ts";
-import { recordBotUrl } from "../../core/home.ts";
 import { PACKAGE_ROOT } from "../../core/package.ts";
 import { loadSettings } from "../../core/settings.ts";
 
@@ -85,7 +85,7 @@ test("follows this home's bot from port to port, unless a port or a URL is set",
   withdrawFirst();
   expect(settings.url).toBe("http://127.0.0.1:4002");
   expect(load("CREWLINE_HOST=::1\nCREWLINE_PORT=5").url).toBe("http://[::1]:5");
-  expect(load("CREWLINE_URL=https://crew.example.com/").url).toBe("https://crew.example.com");
+  expect(load("", { CREWLINE_URL: "https://crew.example.com/" }).url).toBe("https://crew.example.com");
 });
 
 test("a copy of .env.example changes nothing", () => {
