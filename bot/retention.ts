@@ -1,7 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RunEvent } from "../core/protocol/run-events.ts";
+import type { Database } from "../queue/database.ts";
 import { json } from "../queue/sql.ts";
+import { listTimerJobs } from "../queue/timer-jobs.ts";
+import { FAILURES_TO_PAUSE } from "./autopilots/settle.ts";
 import type { Bot } from "./bot.ts";
+import type { Timer } from "./timers/handlers.ts";
 
 /** Each statement stays short, since the embedded database runs one at a time. */
 const RUNS_AT_ONCE = 20;
@@ -13,7 +17,8 @@ const PRUNED: RunEvent = {
 };
 
 /** Deletes what only records how past work went. Threads, comments, runs and their usage are kept. */
-export async function pruneHistory({ db: { sql }, config }: Bot, signal: AbortSignal): Promise<void> {
+export async function pruneHistory({ db, config }: Bot, signal: AbortSignal): Promise<void> {
+  const { sql } = db;
   const before = new Date(Math.max(0, Date.now() - config.current.retention));
   const steps = [
     () => sql`
@@ -46,10 +51,7 @@ export async function pruneHistory({ db: { sql }, config }: Bot, signal: AbortSi
         update posts set content = '{}' where id = any(array(select id from old where kind <> 'reaction'))
       )
       select from old`,
-    () => sql`
-      delete from firings where id = any(array(
-        select id from firings where state = 'skipped' and at < ${before} limit ${ROWS_AT_ONCE}))
-      returning id`,
+    () => pruneFirings(db, before),
     () => sql`
       delete from inbox where id = any(array(select id from inbox where settled_at < ${before} limit ${ROWS_AT_ONCE}))
       returning id`,
@@ -60,4 +62,23 @@ export async function pruneHistory({ db: { sql }, config }: Bot, signal: AbortSi
       await nextTurn();
     }
   }
+}
+
+/** Keeps those that decide whether an autopilot is paused, and those whose report may still grow or is still owed. */
+async function pruneFirings(db: Database, before: Date): Promise<unknown[]> {
+  const awaited = (await listTimerJobs<Timer>(db)).map(({ subject }) => subject);
+  return db.sql`
+    delete from firings where id = any(array(
+      select id from firings old where ended_at < ${before} and id::text <> all(${awaited}::text[])
+        and id not in (
+          select latest.id from autopilots, lateral (
+            select id from firings where autopilot = name and state in ('completed', 'failed')
+            order by position desc limit ${FAILURES_TO_PAUSE}) latest)
+        and not exists (select from wakeups where request = old.request and state = 'waiting')
+        and not exists (
+          select from wakes left join runs on runs.id = wakes.run
+          where wakes.request = old.request
+            and (wakes.state in ('owed', 'delivered', 'held', 'joined', 'asked') or runs.ended_at >= ${before}))
+      limit ${ROWS_AT_ONCE}))
+    returning id`;
 }

@@ -28,6 +28,10 @@ export function leaseTimerJobs<Data extends object>(db: Database): Promise<{ id:
   });
 }
 
+export async function listTimerJobs<Data extends object>(db: Database): Promise<Data[]> {
+  return (await db.boss.findJobs<Data>(TIMER_QUEUE)).map(({ data }) => data);
+}
+
 export async function deleteTimerJob(db: Database, id: string): Promise<void> {
   await db.transaction((tx) => tx.boss.deleteJob(TIMER_QUEUE, id, { db: tx.db }));
 }

@@ -11,7 +11,7 @@ import { type Firing, lockFiring } from "./firings.ts";
 import { setPaused } from "./schedule.ts";
 import { openWorkThread, originatorOf } from "./setting.ts";
 
-const FAILURES_TO_PAUSE = 5;
+export const FAILURES_TO_PAUSE = 5;
 
 /** A firing ends as the last run of its request does. A wakeup's later runs only add to its report. */
 export function settleFiring(bot: Bot, id: string): Promise<void> {

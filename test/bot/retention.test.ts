@@ -17,7 +17,18 @@ test.skipIf(!hasPostgres)("records of finished work go after the retention perio
     update requests set held = true where id in (select request from decisions where thread = 'local:unfinished');
     insert into posts (thread, lane, kind, content, state, created_at)
     select 'local:old', kind, kind, '{"text": "said"}', state, now() - interval '8 days'
-    from (values ('reply', 'sent'), ('reaction', 'sent'), ('notice', 'refused')) kinds(kind, state)`);
+    from (values ('reply', 'sent'), ('reaction', 'sent'), ('notice', 'refused')) kinds(kind, state);
+    insert into autopilots (name) values ('nightly');
+    insert into firings (id, autopilot, config, trigger, state, reason, request, at, ended_at)
+    select gen_random_uuid(), 'nightly', '{}', 'schedule', state, reason,
+      (select request from wakes where thread = 'local:' || reason), now(), now() - make_interval(days => age)
+    from (values ('completed', 'old', 8), ('completed', 'unfinished', 8), ('completed', 'recent', 8),
+      ('completed', 'unreported', 8), ('skipped', 'skipped', 8), ('skipped', 'new', 6)
+      union all select 'failed', 'latest', 8 from generate_series(1, 5)) firings(state, reason, age);
+    update wakes set state = 'done' where thread <> 'local:unfinished';
+    insert into crewline_jobs.job (name, data, start_after)
+    select 'timers', jsonb_build_object('kind', 'report firing', 'subject', id), now() + interval '1 hour'
+    from firings where reason = 'unreported'`);
   await bot.restart();
 
   const rows = async (text: string) => (await db.query({ text, rowMode: "array" })).rows;
@@ -28,6 +39,9 @@ test.skipIf(!hasPostgres)("records of finished work go after the retention perio
       ["reply", null],
     ]);
   expect(await rows("select thread from decisions order by 1")).toEqual([["local:recent"], ["local:unfinished"]]);
+  await expect
+    .poll(async () => (await rows("select reason from firings order by position")).flat())
+    .toEqual(["unfinished", "recent", "unreported", "new", ...Array(5).fill("latest")]);
   await db.end();
   const transcript = async (name: string) => {
     const [run] = await bot.runs(`local:${name}`);
