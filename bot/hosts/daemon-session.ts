@@ -7,6 +7,7 @@ import {
   HEARTBEAT_MS,
   type Host,
   PROTOCOL_VERSION,
+  reportSchema,
 } from "../../core/protocol/methods.ts";
 import { connectPeer, type Handlers } from "../../core/protocol/peer.ts";
 import type { RunApi } from "../api/app.ts";
@@ -58,6 +59,8 @@ export function serveDaemon(bot: Bot, socket: WebSocket, options: SessionOptions
     const missedNow = new Map<string, number>();
     missing = missedNow;
     const isLost = (run: string): boolean => {
+      // A daemon that has hung up meanwhile may have claimed it over its next connection.
+      if (socket.readyState !== socket.OPEN) return false;
       if (justConnected) return true;
       if (claiming > 0) return false;
       missedNow.set(run, missedBefore.get(run) ?? Date.now());
@@ -79,7 +82,7 @@ export function serveDaemon(bot: Bot, socket: WebSocket, options: SessionOptions
         const older = report.protocol < PROTOCOL_VERSION ? "daemon" : "bot";
         throw new UserError(`The bot (Crewline ${VERSION}) and this daemon cannot talk. Upgrade the ${older}.`);
       }
-      const answer = await hear(report, true);
+      const answer = await hear(reportSchema.parse(report), true);
       bot.log.info({ host: greeted().name }, "a host is connected");
       return { workspace: options.workspace, ...answer };
     },

@@ -31,7 +31,7 @@ const hostSchema = z.object({
 export type Host = z.infer<typeof hostSchema>;
 
 /** `runs`: every run that the daemon is executing or holds an undelivered outcome for. */
-const reportSchema = z.object({ host: hostSchema, runs: z.array(z.string()) });
+export const reportSchema = z.object({ host: hostSchema, runs: z.array(z.string()) });
 
 const run = z.uuid();
 
@@ -42,8 +42,11 @@ function method<Result>(): <Params extends z.ZodType>(params: Params) => { param
 
 /** What a daemon calls on the bot. Calls about a run are handled in the order sent, and may be repeated. */
 export const botMethods = {
-  /** `cancel`: listed runs that are no longer this host's, to be killed and forgotten. */
-  hello: method<{ workspace: string; cancel: string[] }>()(reportSchema.extend({ protocol: z.int() })),
+  /**
+   * Carries a report too, which is read only once the versions are known to match.
+   * `cancel`: listed runs that are no longer this host's, to be killed and forgotten.
+   */
+  hello: method<{ workspace: string; cancel: string[] }>()(z.looseObject({ protocol: z.int() })),
   heartbeat: method<{ cancel: string[] }>()(reportSchema),
   /** Up to `slots` runs, in claim order. */
   claim: method<Claim[]>()(z.object({ slots: z.int().min(1) })),

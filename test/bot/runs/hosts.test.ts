@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { describe, expect, test } from "vitest";
+import { PROTOCOL_VERSION } from "../../../core/protocol/methods.ts";
 import { agents, given, newThread, startDrivenBot } from "../driven-bot.ts";
 
 const start = (limits = {}) => startDrivenBot({ agents: agents("dev"), limits });
@@ -82,6 +83,16 @@ describe.concurrent("hosts", () => {
       { seq: 3 },
     ]);
     expect((await bot.said(thread))[1]).toBe("dev: Done [redacted]");
+  });
+
+  test("a daemon of another version is told which side to upgrade, whatever else its hello holds", async () => {
+    const host = await (await start()).connect();
+    await expect(host.call("hello", { protocol: PROTOCOL_VERSION + 1 })).rejects.toThrow(
+      "cannot talk. Upgrade the bot.",
+    );
+    await expect(host.call("hello", { protocol: PROTOCOL_VERSION - 1, host: "old" })).rejects.toThrow(
+      "cannot talk. Upgrade the daemon.",
+    );
   });
 
   test("a host's own token fixes its name, and revoking it shuts the host out", async () => {
