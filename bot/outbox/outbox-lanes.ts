@@ -2,6 +2,7 @@ import { type Connector, type Post, REQUEST_TIMEOUT_MS } from "../../connectors/
 import { isPermanent, PlatformError } from "../../connectors/platform-error.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import type { ThreadRef } from "../../core/refs.ts";
+import type { Sql } from "../../queue/sql.ts";
 import type { Bot } from "../bot.ts";
 import { backoffSeconds, type LaneWork } from "../lanes.ts";
 import type { PostContent } from "./say.ts";
@@ -32,6 +33,7 @@ export function outboxWork(bot: () => Bot): LaneWork {
   return {
     async step(lane) {
       const { sql } = bot().db;
+      const askedAt = Date.now();
       const [post] = await sql<Leased>`
         update posts set attempts = attempts + 1, unsure = unsure + 1,
           not_before = now() + make_interval(secs => ${LEASE_SECONDS})
@@ -41,17 +43,13 @@ export function outboxWork(bot: () => Bot): LaneWork {
           and not (kind = 'status' and exists (select from posts ahead where ahead.lane = posts.thread and ahead.state = 'pending'))
         returning *, (select external_id from comments where comments.id = posts.reply_to and not deleted) as target`;
       if (!post) return false;
-      const renewal = setInterval(() => {
-        sql`
-          update posts set not_before = now() + make_interval(secs => ${LEASE_SECONDS})
-          where id = ${post.id} and attempts = ${post.attempts} and state = 'pending'`.catch(() => {});
-      }, RENEW_MS);
+      const lease = keepLease(sql, post, askedAt);
       const began = Date.now();
-      const outcome = await send(bot(), post).then(
+      const outcome = await send(bot(), post, lease.confirm).then(
         (id) => ({ id }),
         (error: unknown) => ({ error }),
       );
-      clearInterval(renewal);
+      lease.end();
       if ("error" in outcome) return recordFailure(bot(), post, outcome.error, Date.now() - began);
       await recordSent(bot(), post, outcome.id);
       return true;
@@ -63,7 +61,25 @@ export function outboxWork(bot: () => Bot): LaneWork {
   };
 }
 
-async function send(bot: Bot, leased: Leased): Promise<string | undefined> {
+/** Renews a lease until it is ended. `confirm` fails unless enough of it is left for one request. */
+function keepLease(sql: Sql, post: Leased, since: number): { confirm(): Promise<void>; end(): void } {
+  let renewedAt = since;
+  async function renew(): Promise<void> {
+    const askedAt = Date.now();
+    const held = await sql`
+      update posts set not_before = now() + make_interval(secs => ${LEASE_SECONDS})
+      where id = ${post.id} and attempts = ${post.attempts} and state = 'pending' returning id`;
+    if (held.length === 0) throw new Error("Another bot has taken it over.");
+    renewedAt = askedAt;
+  }
+  const timer = setInterval(() => renew().catch(() => {}), RENEW_MS);
+  return {
+    confirm: async () => (Date.now() - renewedAt > RENEW_MS ? renew() : undefined),
+    end: () => clearInterval(timer),
+  };
+}
+
+async function send(bot: Bot, leased: Leased, confirmLease: () => Promise<void>): Promise<string | undefined> {
   const connector: Connector = bot.connectors.ready(leased.thread);
   const { key, thread, kind, content, target } = leased;
   if (kind === "reaction") return void (await connector.acknowledge(thread, target ?? undefined));
@@ -76,6 +92,7 @@ async function send(bot: Bot, leased: Leased): Promise<string | undefined> {
     createdAt: leased.created_at.toISOString(),
   };
   const existing = leased.external_id ?? (leased.unsure > 1 ? await connector.findPost(post) : undefined);
+  await confirmLease();
   if (!existing) return connector.post(post);
   if (kind === "status") await connector.status?.edit(existing, post);
   return existing;
