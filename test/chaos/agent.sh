@@ -2,6 +2,10 @@
 # journal, $1. Unless it is told to be slow it starts no other program.
 journal=$1 run=${CREWLINE_RUN##*-} acting='' numbers='' held='' reply='' parts='' pace=''
 set -f
+push() {
+  cd shop && git commit --allow-empty -m "pushed $run" && echo "push $run" >> "$journal" && crewline repo push
+}
+
 while read -r line || [ -n "$line" ]; do
   case $line in "## Act on this") acting=1 ;; esac
   [ -n "$acting" ] || continue
@@ -26,6 +30,7 @@ case $pace in
     sleep 4
     echo "comment $run" >> "$journal"
     crewline comment "interim $run" > /dev/null 2>&1
+    case $CREWLINE_THREAD in github:*) push > /dev/null 2>&1 ;; esac
     ;;
   waiting) until [ -e "$journal.go" ]; do sleep 0.5; done ;;
 esac

@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
@@ -31,8 +31,14 @@ type Traffic = ReturnType<typeof createTraffic>;
 
 /** Drives the built product through mentions and faults, lets it settle, and checks what was seen. */
 export async function runChaos(options: ChaosOptions) {
-  const { seed, embedded, say = () => {}, signal } = options;
+  const { seed, embedded, evidence, say = () => {}, signal } = options;
   const cluster = await createCluster({ embedded, limits: { host_silence: `${HOST_SILENCE_MS}ms` } });
+  function keepEvidence(files: Record<string, string>) {
+    if (!evidence) return;
+    mkdirSync(evidence, { recursive: true });
+    for (const [name, text] of Object.entries({ logs: cluster.workspace.logs(), ...files }))
+      writeFileSync(join(evidence, name), text);
+  }
   try {
     const traffic = createTraffic(cluster, seeded(`${seed} mentions`));
     const faults = createFaults(cluster, seeded(`${seed} faults`));
@@ -54,17 +60,24 @@ export async function runChaos(options: ChaosOptions) {
     const hanging = () => living(cluster.attempts()).map(({ run }) => `the process of run ${run} is still there`);
     violations.push(...(await settle("waiting for processes", hanging)));
     violations.push(...cluster.services.flatMap(({ crashes }) => crashes.map((log) => `a process crashed:\n${log}`)));
-    violations.push(...(await findLeaks(cluster)), ...findWrongs(seen(), { cap: CAP, slots: cluster.slots }));
+    const stored = await readStored(cluster);
+    const pushes = await cluster.pushes();
+    violations.push(...findLeaks(cluster, stored), ...findWrongs(seen(), pushes, { cap: CAP, slots: cluster.slots }));
 
-    if (violations.length > 0 && options.evidence) keepEvidence(options.evidence, cluster, seen());
+    if (violations.length > 0) keepEvidence({ "seen.json": JSON.stringify(seen(), null, 1), ...stored });
     return {
       violations,
       mentions: Object.fromEntries(ended),
       faults: faults.dealt,
       attempts: cluster.attempts().length,
+      requeued: stored.tables.split("Its host never started it").length - 1,
       posts: cluster.posts().length,
+      pushes: pushes.length,
       seconds: Math.round((Date.now() - began) / 1000),
     };
+  } catch (error) {
+    keepEvidence({});
+    throw error;
   } finally {
     await cluster.close();
   }
@@ -109,20 +122,23 @@ async function fillSlots(cluster: Cluster, traffic: Traffic) {
 }
 
 /** Stops the product, since the embedded database can be read only then. */
-async function findLeaks(cluster: Cluster): Promise<string[]> {
+async function readStored(cluster: Cluster) {
   const { workspace, bots, adminToken } = cluster;
   const operator = operatorClient(cluster.botUrl, adminToken);
   const runs = await operator.runs();
   const shown = runs.filter(({ error }, index) => error || index < 20);
   const pages = [runs, ...(await Promise.all(shown.map(({ id }) => operator.api("GET", `/api/runs/${id}/events`))))];
   await cluster.stop();
-  await workspace.cli(["db", "export", "tables.gz"], { env: bots[0].env });
-  const places = {
-    posts: JSON.stringify(cluster.posts()),
-    logs: workspace.logs(),
-    "API's answers": JSON.stringify(pages),
+  const exported = await workspace.cli(["db", "export", "tables.gz"], { env: bots[0].env });
+  if (exported.failed) throw new Error(exported.stderr);
+  return {
+    pages: JSON.stringify(pages),
     tables: gunzipSync(readFileSync(join(workspace.directory, "tables.gz"))).toString(),
   };
+}
+
+function findLeaks(cluster: Cluster, stored: Record<string, string>): string[] {
+  const places = { posts: JSON.stringify(cluster.posts()), logs: cluster.workspace.logs(), ...stored };
   return [
     ...Object.entries(places).flatMap(([place, text]) =>
       Object.entries(cluster.canaries).flatMap(([name, value]) =>
@@ -131,11 +147,4 @@ async function findLeaks(cluster: Cluster): Promise<string[]> {
     ),
     ...(/key \W*redacted/i.test(places.posts) ? [] : ["no agent printed its canary, so redaction went untested"]),
   ];
-}
-
-function keepEvidence(folder: string, { workspace }: Cluster, seen: object): void {
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, "logs.txt"), workspace.logs());
-  writeFileSync(join(folder, "seen.json"), JSON.stringify(seen, null, 1));
-  cpSync(join(workspace.directory, "tables.gz"), join(folder, "tables.jsonl.gz"));
 }

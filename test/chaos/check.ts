@@ -32,7 +32,7 @@ export function findUnfinished(seen: Seen): string[] {
 }
 
 /** What no waiting can put right. */
-export function findWrongs(seen: Seen, limits: { cap: number; slots: number }): string[] {
+export function findWrongs(seen: Seen, pushes: string[], limits: { cap: number; slots: number }): string[] {
   const { mentions, posts, attempts } = seen;
   const byNumber = (n: number) => mentions[n - 1];
   const words = posts.flatMap(({ thread, text }) => wordsIn(text).map((word) => ({ ...word, thread })));
@@ -43,7 +43,7 @@ export function findWrongs(seen: Seen, limits: { cap: number; slots: number }): 
     ...posts.filter(({ text }) => REFUSAL.test(text)).map(({ thread }) => `the refusal in ${thread}`),
     ...posts.filter(({ text }) => STOP_ANSWER.test(text)).map(({ thread }) => `the answer to the stop in ${thread}`),
   ];
-  const able = whileAble(seen);
+  const able = whileAble(seen, pushes);
   return [
     ...repeated(marks).map((mark) => `${mark} was posted more than once`),
     ...repeated(attempts.map(({ run }) => run)).map((run) => `run ${run} was started more than once`),
@@ -87,11 +87,12 @@ function wordsIn(text: string) {
   return [...text.matchAll(/\b(job|did|end|had)(\d+)\b/g)].map(([, verb, n]) => ({ verb, n: Number(n) }));
 }
 
-/** The attempts that got something posted, each up to the last moment at which it provably could. */
-function whileAble({ posts, attempts }: Seen) {
+/** The attempts that got something posted or pushed, each up to the last moment at which it provably could. */
+function whileAble({ posts, attempts }: Seen, pushes: string[]) {
   const posted = new Set(posts.flatMap(({ text }) => text.match(/\b(reply|interim) \w{12}/g) ?? []));
   return attempts.flatMap((attempt) => {
     if (posted.has(`reply ${attempt.run}`)) return attempt;
+    if (pushes.includes(attempt.run)) return { ...attempt, end: attempt.push };
     return posted.has(`interim ${attempt.run}`) ? { ...attempt, end: attempt.comment } : [];
   });
 }
@@ -103,7 +104,7 @@ function overLimit(attempts: Attempt[], groupOf: (attempt: Attempt) => string, l
     const together = [...(groups.get(group) ?? []).filter(({ end }) => end! > attempt.start), attempt];
     groups.set(group, together);
     const runs = together.map(({ run }) => run).join(", ");
-    return together.length > limit ? `${group} had more than ${limit} able to post at once: ${runs}` : [];
+    return together.length > limit ? `${group} had more than ${limit} able to post or push at once: ${runs}` : [];
   });
 }
 

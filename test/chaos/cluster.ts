@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import getPort from "get-port";
 import { stringify } from "yaml";
+import { startGitRemote } from "../support/git-remote.ts";
 import { startPostgresServer } from "../support/postgres-server.ts";
 import { createWorkspace, type Served, type Workspace } from "../support/workspace.ts";
 import { AGENT_SCRIPT, killAttempt, living, readJournal } from "./journal.ts";
@@ -22,7 +23,8 @@ export async function createCluster({ embedded = false, limits = {} }) {
   const ports = [await stablePort(), ...(embedded ? [] : [await stablePort()])];
   let turn = 0;
   const botUrl = () => `http://127.0.0.1:${ports[turn++ % ports.length]}`;
-  const platforms = await startPlatforms(botUrl);
+  const remote = await startGitRemote();
+  const platforms = await startPlatforms(botUrl, remote);
   const postgres = embedded ? undefined : await startPostgresServer({ durable: true });
 
   const [agentKey, password, adminToken, daemonToken] = [1, 2, 3, 4].map(() => `c${randomBytes(12).toString("hex")}`);
@@ -74,6 +76,8 @@ export async function createCluster({ embedded = false, limits = {} }) {
     ...{ workspace, platforms, postgres, bots, daemons, services, slots, botUrl, adminToken, attempts, stop },
     canaries: { agentKey, password, ...tokens, ...secretsAmong(logins) } as Record<string, string>,
     posts: () => Object.values(platforms).flatMap((platform) => platform.posts()),
+    /** The runs whose commits reached the repository. */
+    pushes: async () => (await remote.git("log", "--all", "--format=%s")).match(/(?<=pushed )\w+/g) ?? [],
     /** Lets the agents that were told to wait go on. */
     release: () => writeFileSync(`${journal}.go`, ""),
     async start() {
@@ -83,7 +87,12 @@ export async function createCluster({ embedded = false, limits = {} }) {
       await Promise.all(services.map((service) => service.stop("SIGKILL")));
       for (const attempt of living(attempts())) killAttempt(attempt);
       for (const { proxy } of services) proxy?.close();
-      await Promise.all([workspace.close(), postgres?.stop(), ...Object.values(platforms).map((one) => one.close())]);
+      await Promise.all([
+        workspace.close(),
+        postgres?.stop(),
+        remote.stop(),
+        ...Object.values(platforms).map((one) => one.close()),
+      ]);
     },
   };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 
 export const AGENT_SCRIPT = join(import.meta.dirname, "agent.sh");
 
-/** One start of an agent. `start`, `comment` and `end` are line numbers, which order all hosts without a clock. */
+/** One start of an agent. `start` to `end` are line numbers, which order all hosts without a clock. */
 export interface Attempt {
   run: string;
   pid: number;
@@ -13,6 +13,7 @@ export interface Attempt {
   mentions: number[];
   start: number;
   comment?: number;
+  push?: number;
   end?: number;
 }
 

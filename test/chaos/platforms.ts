@@ -5,6 +5,7 @@ import { startGitHub } from "../connectors/github/loopback-github.ts";
 import { startLinear } from "../connectors/linear/loopback.ts";
 import type { LoopbackPlatform } from "../connectors/loopback.ts";
 import { startLoopbackSlack } from "../connectors/slack/loopback-slack.ts";
+import type { GitRemote } from "../support/git-remote.ts";
 import { paging } from "../support/http-server.ts";
 import { portOf, startProxy } from "./proxy.ts";
 
@@ -23,10 +24,14 @@ const POLL = "8s";
 const PAGE_SIZE = 100;
 
 /** The four platforms, each behind a proxy. Webhooks go to `botUrl()`, and like GitHub's are never sent again. */
-export async function startPlatforms(botUrl: () => string) {
+export async function startPlatforms(botUrl: () => string, remote: GitRemote) {
   paging.size = PAGE_SIZE;
   const slack = await startLoopbackSlack();
-  const github = await startGitHub({ login: "app", pageSize: PAGE_SIZE });
+  const github = await startGitHub({
+    login: "app",
+    pageSize: PAGE_SIZE,
+    repos: [{ name: "acme/shop", private: true, remote }],
+  });
   const linear = await startLinear({ app: true, webhooks: true });
   const discord = await startDiscord();
 
