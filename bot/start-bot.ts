@@ -20,8 +20,6 @@ import { acceptDaemons } from "./hosts/daemon-server.ts";
 /** A platform that is slow to open its socket holds up the start for no longer than this. */
 const LISTENING_WAIT_MS = 10_000;
 
-const SECRET_NAME = /TOKEN|SECRET|KEY|PASS|CREDENTIAL|AUTH/i;
-
 export async function startBot(options: BotOptions): Promise<{ url: string; stop(): Promise<void> }> {
   const { settings, config, log } = options;
   const bot = createBot(await openDatabase(settings, log), options);
@@ -80,9 +78,7 @@ async function prepareFor(bot: Bot, config: Config): Promise<void> {
   const agents = Object.values(config.agents);
   // A value written into the file is as secret as one that the host fills in.
   const variables = [...agents, ...Object.values(config.projects)].flatMap(({ env }) => Object.entries(env));
-  bot.redactor.add(
-    variables.filter(([name, value]) => SECRET_NAME.test(name) && !value.includes("${")).map(([, value]) => value),
-  );
+  bot.redactor.addVariables(variables.filter(([, value]) => !value.includes("${")));
   await bot.skills.load(
     agents.flatMap((agent) => agent.skills),
     bot.config.directory,

@@ -12,7 +12,7 @@ interface Shape {
 const SHAPES: Shape[] = [
   { starts: ["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], rest: /[A-Za-z0-9]{30}\w*/ },
   { starts: ["github_pat_"], rest: /\w{30,}/ },
-  { starts: ["crewline_run_", "crewline_mcp_", "crewline_page_"], rest: /[0-9a-f]{48}/ },
+  { starts: ["crewline_run_", "crewline_mcp_", "crewline_page_", "crewline_host_"], rest: /[0-9a-f]{48}/ },
   { starts: ["glpat-", "glrt-", "gldt-"], rest: /[\w-]{20,}/ },
   { starts: ["xoxa-", "xoxb-", "xoxe-", "xoxp-", "xoxr-", "xoxs-", "xapp-"], rest: /\d[A-Za-z0-9-]{9,}/ },
   { starts: ["hooks.slack.com/services/"], rest: /(T[A-Z0-9]{1,20}\/B[A-Z0-9]{1,20}\/\w{20,})/ },

@@ -32,7 +32,7 @@ export function childEnv(
     if (value !== undefined && matchesAny(passed, name) && !isOwnCredential(name, host)) env[name] = value;
   for (const [name, value] of Object.entries({ ...project?.env, ...agent.env }))
     env[name] = resolveVariables(value, host);
-  host.redactor.add(Object.entries(env).map(([name, value]) => secretIn(name, value)));
+  host.redactor.addVariables(Object.entries(env));
   return env;
 }
 
@@ -52,6 +52,7 @@ export function resolveVariables(text: string, host: HostSide): string {
         `${whole} is not set on this host. Set it in the daemon's environment or in ${settings.envPath}, and restart the daemon.`,
       );
     if (!matchesAny(["HOME", "PATH", ...BASICS], name)) redactor.add([value]);
+    redactor.addVariables([[name, value]]);
     return value;
   });
 }
@@ -79,11 +80,6 @@ function isOwnCredential(name: string, { settings }: HostSide): boolean {
   return settings.secrets.some((secret) =>
     secret.length >= DISTINCTIVE_LENGTH ? value.includes(secret) : value === secret && SECRET_NAME.test(name),
   );
-}
-
-/** The value of a variable that is named like a secret, or the password in a URL. */
-function secretIn(name: string, value: string): string | undefined {
-  return SECRET_NAME.test(name) ? value : /^\w+:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1];
 }
 
 function failure(message: string): RunFailure {

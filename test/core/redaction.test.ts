@@ -59,6 +59,28 @@ describe("a known secret", () => {
   });
 });
 
+describe("a short secret", () => {
+  const redactor = createRedactor(["hunter2", "crew", "8080"]);
+  const variables = {
+    DB_PASSWORD: "sesame",
+    PIN_SECRET: "4711",
+    MAX_TOKENS: "4096",
+    USE_KEY: "true",
+    AUTHOR: "Ann Berg",
+  };
+  redactor.addVariables(Object.entries({ ...variables, CACHE: "redis://:p4ss@db" }));
+
+  test.each(["hunter2", "sesame", "4711", "p4ss"])("%s is masked as a word, also after an escape", (secret) => {
+    for (const before of ["", "X=", "\\n", "%3D", "\x1b[1m"])
+      expect(redactor.redact(`${before}${secret}.`)).toBe(`${before}[redacted].`);
+  });
+
+  test("leaves longer words, switches and values that only might be secret", () => {
+    const text = "sesames 14711 xhunter2 true 4096 crew 8080 Ann Berg";
+    expect(redactor.redact(text)).toBe(text);
+  });
+});
+
 describe("an unknown secret", () => {
   const { redact } = createRedactor();
 
@@ -91,7 +113,7 @@ describe("an unknown secret", () => {
 });
 
 describe("a stream", () => {
-  const redactor = createRedactor([SECRET, "abababab", "babab-abab"]);
+  const redactor = createRedactor([SECRET, "abababab", "babab-abab", "ab-1"]);
   const streamed = (chunks) => {
     const stream = redactor.stream();
     return chunks.map((chunk) => stream.write(chunk)).join("") + stream.end();
@@ -106,7 +128,7 @@ describe("a stream", () => {
 
   test("gives the same result as the whole text, wherever it is cut", () => {
     const secrets = [SECRET, base64(SECRET), KEY, "https://u:pw@h", `Bearer ${body(24)}`, ...TOKENS];
-    const bits = fc.constantFrom(...secrets, "abab", "-", " ", " ", "\n", "\\n", '"', "ta", "sk-", "😀");
+    const bits = fc.constantFrom(...secrets, "abab", "ab-1", "1", "-", " ", " ", "\n", "\\n", '"', "ta", "sk-", "😀");
     const sizes = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
     fc.assert(
       fc.property(fc.array(bits), sizes, (parts, lengths) => {
