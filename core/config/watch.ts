@@ -5,6 +5,7 @@ import { watch } from "chokidar";
 import pLimit from "p-limit";
 import { messageOf } from "../errors.ts";
 import type { Logger } from "../log.ts";
+import { refuseUnreviewedChange } from "./exposed.ts";
 import { loadConfig } from "./load.ts";
 import type { Config, LiveConfig } from "./schema.ts";
 
@@ -20,6 +21,7 @@ export async function watchConfig(path: string, log: Logger): Promise<LiveConfig
     try {
       const next = loadConfig(path);
       if (isDeepStrictEqual(next, current)) return;
+      refuseUnreviewedChange(path, current, next);
       await prepare(next);
       current = next;
     } catch (error) {

@@ -25,6 +25,8 @@ export interface Run extends Omit<RunOrder, "stop"> {
   watchdog: Watchdog;
   /** Says that the agent has answered, so that work which would have slowed its start may go ahead. */
   started(): void;
+  /** Ends the run early, as a failure. */
+  fail(error: UserError): void;
   /** Registers what must be undone however the run ends. The last is undone first. */
   defer(cleanup: () => unknown): void;
 }
@@ -36,7 +38,14 @@ export async function executeRun({ stop, ...order }: RunOrder): Promise<Outcome>
   const cleanups: (() => unknown)[] = [];
   const watchdog = new Watchdog(claim.limits, workspace.host, (failure) => stop.abort(new RunFailure(failure)));
   const started = workspace.lull.starting();
-  const run: Run = { ...order, signal, watchdog, started, defer: (cleanup) => cleanups.push(cleanup) };
+  const run: Run = {
+    ...order,
+    signal,
+    watchdog,
+    started,
+    fail: (error) => stop.abort(error),
+    defer: (cleanup) => cleanups.push(cleanup),
+  };
   try {
     signal.throwIfAborted();
     watchdog.preparing();

@@ -57,7 +57,7 @@ export async function prepareRun(run: Run): Promise<PreparedRun> {
     watchdog.stop();
     reporter.update({ state: "waiting_local_directory" });
   };
-  const work = await workspace.workdirs.begin({ claim, environment, env, signal, onWaiting });
+  const work = await workspace.workdirs.begin({ claim, environment, env, signal, onWaiting, onUncovered: run.fail });
   run.defer(() => work.end());
   watchdog.preparing();
 

@@ -13,21 +13,33 @@ const visitSchema = z.object({
   directory: z.string(),
   environment: z.string(),
   brief: z.object({ path: z.string(), existed: z.boolean(), inserted: z.string(), replaced: z.string() }).optional(),
+  /** An empty file that keeps the agent from making one of that name. */
+  placeholder: z.string().optional(),
 });
 type Visit = z.infer<typeof visitSchema>;
 
 /** An injector for a user's directory. All that `restoreDirectory` needs is on disk in `journal` before any change. */
-export function injectIntoDirectory(directory: string, journal: string, environment: Environment): Injector {
+export function injectIntoDirectory(
+  directory: string,
+  journal: string,
+  environment: Environment,
+  placeholder?: string,
+): Injector {
   mkdirSync(journal, { recursive: true, mode: 0o700 });
-  const visit: Visit = { directory, environment: environment.id };
+  const visit: Visit = { directory, environment: environment.id, placeholder };
   const save = (): void => writeRecord(join(journal, "visit.json"), visit, { durable: true });
   save();
+  if (placeholder) writeInside(directory, placeholder, "", { mode: 0o600 });
   const cwd = openInjectedFiles(directory, join(journal, "manifest.json"), { usersFolder: true });
   const injector = createInjector({ cwd, home: environment.files.places.home });
 
   const hideFromGit = (): void => {
     const { brief } = visit;
-    const ours = [...cwd.paths(), ...(brief && !brief.existed ? [brief.path] : [])];
+    const ours = [
+      ...cwd.paths(),
+      ...(brief && !brief.existed ? [brief.path] : []),
+      ...(placeholder ? [placeholder] : []),
+    ];
     const pattern = (path: string): string => `/${path.replace(/[^\w./-]/gu, "?")}`;
     const filter = JSON.stringify(`'${process.execPath}' -e '${STRIP_BLOCK_SCRIPT}'`);
     injector.places.home.put("git", [
@@ -69,6 +81,8 @@ export function restoreDirectory(journal: string): Visit | undefined {
   const visit = readRecord(join(journal, "visit.json"), visitSchema);
   if (visit) {
     restoreBrief(visit);
+    const { directory, placeholder } = visit;
+    if (placeholder && statInside(directory, placeholder)?.size === 0n) removeInside(directory, placeholder);
     const files = openInjectedFiles(visit.directory, join(journal, "manifest.json"), { usersFolder: true });
     for (const group of files.groups()) files.put(group, []);
   }

@@ -4,6 +4,7 @@ import type { Environment } from "./environments.ts";
 import type { WorkHost } from "./host.ts";
 import type { Injector } from "./injector.ts";
 import { injectIntoDirectory, restoreDirectory } from "./local-files.ts";
+import { missingDotenv, refuseLinksToOwnFiles } from "./own-files.ts";
 import { digest, namesIn } from "./records.ts";
 import { sandboxFor } from "./run-sandbox.ts";
 import { statInside } from "./safe-files.ts";
@@ -22,7 +23,13 @@ export async function enterDirectory(
 ): Promise<{ files: Injector; leave(): Promise<void> }> {
   const journal = join(host.directory, "local", digest(directory));
   await leave(host, journal);
-  return { files: injectIntoDirectory(directory, journal, environment), leave: () => leave(host, journal) };
+  const sandboxed = environment.record.sandbox !== false;
+  if (sandboxed) refuseLinksToOwnFiles(host.settings, directory);
+  const placeholder = sandboxed ? missingDotenv(host.settings, directory) : undefined;
+  return {
+    files: injectIntoDirectory(directory, journal, environment, placeholder),
+    leave: () => leave(host, journal),
+  };
 }
 
 /** Ends the stays that a crash cut short. */

@@ -10,6 +10,7 @@ import type { WorkHost } from "./host.ts";
 import type { Injector } from "./injector.ts";
 import { lockDirectory } from "./local-directory.ts";
 import { enterDirectory } from "./local-visits.ts";
+import { watchOwnFiles } from "./own-files.ts";
 import { localDirectoryOf, sandboxFor } from "./run-sandbox.ts";
 import { runSetup } from "./setup.ts";
 
@@ -22,6 +23,8 @@ export interface WorkRequest {
   signal: AbortSignal;
   /** Called if the run must wait for a local directory. */
   onWaiting(): void;
+  /** Called if the sandbox no longer covers Crewline's own files in a local directory. The run must end. */
+  onUncovered(error: UserError): void;
 }
 
 /** What one run stands on, from its start until `end`. */
@@ -79,7 +82,7 @@ export function gitIdentity(agent: string, project?: ClaimedProject): Record<str
 
 async function prepare(
   host: WorkHost,
-  { claim, environment, env: childEnv, onWaiting }: WorkRequest,
+  { claim, environment, env: childEnv, onWaiting, onUncovered }: WorkRequest,
   signal: AbortSignal,
   atEnd: (ending: () => unknown) => void,
 ): Promise<Omit<Work, "end">> {
@@ -99,6 +102,7 @@ async function prepare(
     cwd = local.path;
     files = visit.files;
   }
+  if (local && agent.sandbox !== false) atEnd(watchOwnFiles(host.settings, local, onUncovered));
 
   const env = gitIdentity(agent.name, project);
   const services = scope.fork ? undefined : project?.services;

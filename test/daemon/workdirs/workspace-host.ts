@@ -23,6 +23,7 @@ export interface RunOptions {
   pull?: Claim["thread"]["pull"];
   signal?: AbortSignal;
   onWaiting?: () => void;
+  onUncovered?: (error: Error) => void;
 }
 
 /** One workspace's workdirs in a scratch folder, sandboxed where that can be, with a stand-in for the bot's answers. */
@@ -57,8 +58,8 @@ export async function startHost(files: Record<string, string> = {}, env: Record<
       const claim = claimFor(options);
       const { agent, project } = claim;
       const environment = workdirs.acquire(options.environment);
-      const { signal = new AbortController().signal, onWaiting = () => {} } = options;
-      const work = await workdirs.begin({ claim, environment, env: {}, signal, onWaiting });
+      const { signal = new AbortController().signal, onWaiting = () => {}, onUncovered = () => {} } = options;
+      const work = await workdirs.begin({ claim, environment, env: {}, signal, onWaiting, onUncovered });
       const scope = { environment, agent, project, fork: options.pull?.fork, leader: claim.role === "leader" };
       const sandbox = workdirs.sandbox({ ...scope, cwd: work.cwd, env: work.env });
       const path = work.checkouts[0]?.path ?? work.cwd;
