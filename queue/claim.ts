@@ -12,7 +12,7 @@ export interface Deferral {
 
 /**
  * Gives a host up to `slots` runs, by priority and then age, and delivers their wakes. It may give fewer than
- * could be claimed when an agent reaches its cap on the way; a further claim gets the rest.
+ * could be claimed when an agent reaches its cap on the way; hosts are then told to claim again.
  * `caps` lists the tiers that this host may take, each with its agent's cap. `screen` names those that must wait after all.
  */
 export async function claimRuns(
@@ -24,12 +24,12 @@ export async function claimRuns(
 ): Promise<Run[]> {
   if (Object.keys(caps).length === 0) return [];
   // pg-boss cannot count the jobs that another open transaction has taken.
-  await tx.lock("claims");
+  tx.lock("claims");
   const jobs = await fetchJobs(tx, slots, caps);
   if (jobs.length === 0) return [];
   for (const deferral of await screen(jobs)) await putBack(tx, deferral);
   // A claim carries the wakes of one thread: that of the oldest.
-  const runs = await tx.sql<Run>`
+  const claiming = tx.sql<Run>`
     with owed as (
       select wakes.id, wakes.run, wakes.thread, first_value(wakes.thread) over by_age as oldest_thread,
         row_number() over by_age as place, sum(coalesce(octet_length(comments.body), 0)) over by_age as bytes
@@ -47,8 +47,16 @@ export async function claimRuns(
       review_at = greatest(now(), created_at + interval '3 seconds')
     where job = any(${jobs}::uuid[])
     returning *`;
+  const [runs, atCap] = await Promise.all([claiming, jobs.length < slots ? agentsAtCap(tx, caps) : []]);
+  if (atCap.some((agent: string) => runs.some((run) => run.agent === agent))) tx.signal("work", "");
   for (const run of runs) tx.signal("thread", run.thread);
   return runs.sort((one, other) => rankOf(other.priority) - rankOf(one.priority) || one.position - other.position);
+}
+
+async function agentsAtCap(tx: Transaction, caps: Record<string, number>): Promise<string[]> {
+  const busy = await tx.sql<{ agent: string; count: number }>`
+    select agent, count(*) from runs where state in ('dispatched', 'waiting_local_directory', 'running') group by agent`;
+  return busy.filter(({ agent, count }) => count >= (caps[tierOf(agent)] ?? 0)).map(({ agent }) => agent);
 }
 
 /** A fetched job cannot wait again, so the run gets a new one. */

@@ -13,6 +13,7 @@ import { createSql, type Sql } from "./sql.ts";
 import { createTimerQueue } from "./timer-jobs.ts";
 
 const DEADLOCK = "40P01";
+const ALREADY_FAILED = "25P02";
 
 export interface Database {
   /** Never call this inside a transaction: the embedded database has one connection, and would wait for ever. */
@@ -27,11 +28,13 @@ export interface Database {
 
 export interface Transaction {
   sql: Sql;
+  /** Sends a statement whose answer is not needed, and goes on. Later ones see it; its failure fails the transaction. */
+  write(...statement: Parameters<Sql>): void;
   boss: PgBoss;
   /** Puts a pg-boss call in this transaction. */
   db: Db;
-  /** Takes locks of this workspace until the transaction ends. */
-  lock(...names: string[]): Promise<void>;
+  /** Takes locks of this workspace, before the next statement runs and until the transaction ends. */
+  lock(...names: string[]): void;
   /** Sent once committed. */
   signal(...signal: Signal): void;
   /** For what must follow everything else that the transaction does. */
@@ -71,23 +74,36 @@ export async function openDatabase(location: Location, log: Logger): Promise<Dat
       const sql = createSql(execute);
       const held = new Set<string>();
       const lastSteps: (() => Promise<void>)[] = [];
-      const result = await work({
+      const writes: Promise<unknown>[] = [];
+      const tx: Transaction = {
         sql,
+        write(...statement) {
+          const written = sql(...statement);
+          written.catch(() => {});
+          writes.push(written);
+        },
         boss,
-        db: { executeSql: (text, values = []) => execute(text, values) },
-        async lock(...names) {
+        db: { executeSql: (text, values = []) => execute(parsingJsonOnce(text), values) },
+        lock(...names) {
           const wanted = [...new Set(names)].filter((name) => !held.has(name)).sort();
           // The embedded database runs one transaction at a time.
           if (!driver.shared || wanted.length === 0) return;
           for (const name of wanted) held.add(name);
-          await sql`select pg_advisory_xact_lock(hashtextextended(${schema} || ' ' || name, 0)) from unnest(${wanted}::text[]) name`;
+          tx.write`select pg_advisory_xact_lock(hashtextextended(${schema} || ' ' || name, 0)) from unnest(${wanted}::text[]) name`;
         },
         signal: (...signal) => sent.push(signal),
         beforeCommit: (step) => lastSteps.push(step),
         afterCommit: (action) => actions.push(action),
-      });
-      for (const step of lastSteps) await step();
-      return result;
+      };
+      try {
+        const result = await work(tx);
+        for (const step of lastSteps) await step();
+        await Promise.all(writes);
+        return result;
+      } catch (error) {
+        if (codeOf(error) === ALREADY_FAILED) await Promise.all(writes);
+        throw error;
+      }
     });
     send(sent);
     for (const action of actions) action();
@@ -132,4 +148,9 @@ async function startQueues(boss: PgBoss): Promise<void> {
   await boss.start();
   await createRunQueue(boss);
   await createTimerQueue(boss);
+}
+
+/** pg-boss's claim would otherwise parse the caps again for each job that it passes over. */
+function parsingJsonOnce(text: string): string {
+  return text.replaceAll(/\$\d+::text::jsonb(?= ->>)/g, "(select $&)");
 }

@@ -14,6 +14,7 @@ export interface Duty {
 /** What differs between a Postgres server and the embedded database. Both fail with `DatabaseOutage` while down. */
 export interface Driver {
   execute: Execute;
+  /** Its statements run in the order given, without each having to be awaited. */
   transaction<Result>(work: (execute: Execute, script: Script) => Promise<Result>): Promise<Result>;
   bossOptions: ConstructorOptions;
   /** Whether other bots can use this database too. */
@@ -27,3 +28,6 @@ export interface Driver {
 export function sessionSettings(schema: string): string {
   return `set search_path = ${schema}; set enable_seqscan = off; set jit = off`;
 }
+
+/** Transactions look rows up by key, so one plan serves all values, and planning would cost more than running. */
+export const BEGIN = "begin; set local plan_cache_mode = force_generic_plan";

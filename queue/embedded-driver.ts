@@ -6,9 +6,10 @@ import { fromPglite } from "pg-boss";
 import { UserError } from "../core/errors.ts";
 import { tryLockFile } from "../core/lock.ts";
 import type { Logger } from "../core/log.ts";
-import { type Driver, sessionSettings } from "./driver.ts";
+import { BEGIN, type Driver, type Execute, sessionSettings } from "./driver.ts";
 import { DatabaseOutage, rethrowCrash } from "./outage.ts";
 import { abandon, createDirectory, openSyncing } from "./pglite-files.ts";
+import { preparedStatements } from "./pglite-statements.ts";
 
 const VACUUM_INTERVAL_MS = 10 * 60_000;
 /** Room for the two log segments that recovery may write. */
@@ -24,10 +25,13 @@ export async function openEmbeddedDriver(home: string, schema: string, log: Logg
   const directory = join(home, "database");
   const fullDisk = `The disk that holds ${home} is full. Free at least ${RECOVERY_MIB} MiB.`;
 
+  let statements: Execute;
+
   async function open(): Promise<PGlite> {
     if (!fs.existsSync(directory)) await createDirectory(directory);
     const opened = await openSyncing(directory);
     await opened.exec(sessionSettings(schema));
+    statements = preparedStatements(opened);
     return opened;
   }
 
@@ -60,7 +64,7 @@ export async function openEmbeddedDriver(home: string, schema: string, log: Logg
       }
     });
   const query = <Row>(text: string, values?: unknown[]): Promise<{ rows: Row[] }> =>
-    use((opened) => opened.query<Row>(text, values).catch(rethrowCrash));
+    use(() => statements(text, values ?? []).catch(rethrowCrash)) as Promise<{ rows: Row[] }>;
   const exec = (text: string): ReturnType<PGlite["exec"]> => use((opened) => opened.exec(text).catch(rethrowCrash));
 
   // PGlite has no autovacuum.
@@ -72,10 +76,11 @@ export async function openEmbeddedDriver(home: string, schema: string, log: Logg
     execute: query,
     transaction: (work) =>
       use(async (opened) => {
-        const script = (text: string): Promise<unknown> => opened.exec(text).catch(rethrowCrash);
-        await script("begin");
+        const inOrder = pLimit(1);
+        const script = (text: string): Promise<unknown> => inOrder(() => opened.exec(text).catch(rethrowCrash));
+        await script(BEGIN);
         try {
-          const result = await work((text, values) => opened.query(text, values).catch(rethrowCrash), script);
+          const result = await work((text, values) => inOrder(statements, text, values).catch(rethrowCrash), script);
           await script("commit");
           return result;
         } catch (error) {

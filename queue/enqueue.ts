@@ -19,8 +19,8 @@ export interface Placement {
 }
 
 /** Every change to the runs, comments and posts of a thread happens under this lock. */
-export function lockQueueKey(tx: Transaction, ...queueKeys: string[]): Promise<void> {
-  return tx.lock(...queueKeys.map((queueKey) => `key ${queueKey}`));
+export function lockQueueKey(tx: Transaction, ...queueKeys: string[]): void {
+  tx.lock(...queueKeys.map((queueKey) => `key ${queueKey}`));
 }
 
 /** Merges one agent's wakes into its pair's pending run, or else makes one. */
@@ -31,7 +31,7 @@ export async function enqueue(
 ): Promise<{ run: Run; merged: boolean }> {
   const { queueKey, requiredHost, defer } = placement;
   const [{ agent, thread }] = wakes;
-  await lockQueueKey(tx, queueKey);
+  lockQueueKey(tx, queueKey);
   const known = only(
     await tx.sql<{ job: string | null; priority: Priority | null; host: string | null }>`
       select pending.job, pending.priority, (select host from pairs where queue_key = ${queueKey} and agent = ${agent})
@@ -67,18 +67,18 @@ export async function enqueue(
         defer_reason = coalesce(excluded.defer_reason, runs.defer_reason)
       returning *`,
   );
-  await insertWakes(tx, wakes, { state: "owed", run: run.id });
+  insertWakes(tx, wakes, { state: "owed", run: run.id });
   tx.signal("work", agent);
   tx.signal("thread", thread);
   return { run, merged: run.id !== id };
 }
 
-export async function insertWakes(
+export function insertWakes(
   tx: Transaction,
   wakes: Wake[],
   { state, run, joins }: { state: StoredWake["state"]; run?: string; joins?: number },
-): Promise<void> {
-  await tx.sql`
+): void {
+  tx.write`
     insert into wakes (thread, agent, squad, cause, comment, request, delegators, by_run, created_at, state, run, joins)
     select thread, agent, squad, cause, comment, request, delegators, by_run, coalesce(created_at, clock_timestamp()),
       ${state}, ${run}, ${joins}

@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import pg from "pg";
 import { messageOf, UserError } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
-import { type Driver, type Duty, type Execute, sessionSettings } from "./driver.ts";
+import { BEGIN, type Driver, type Duty, type Execute, sessionSettings } from "./driver.ts";
 import { DatabaseOutage, rethrowOutage } from "./outage.ts";
 
 const QUERY_TIMEOUT_MS = 30_000;
@@ -16,6 +16,7 @@ export async function openServerDriver(connectionString: string, schema: string,
   const pool = new pg.Pool({
     ...connection,
     types,
+    pipeline: true,
     // A connection keeps its prepared statements, so a mention after a quiet hour should find one open.
     min: 2,
     onConnect: async (client) => {
@@ -49,7 +50,7 @@ export async function openServerDriver(connectionString: string, schema: string,
       const client = await pool.connect().catch(rethrowOutage);
       let broken = false;
       try {
-        await client.query("begin").catch(rethrowOutage);
+        await client.query(BEGIN).catch(rethrowOutage);
         const result = await work(prepared(client), (text) =>
           client.query({ text, query_timeout: SCRIPT_TIMEOUT_MS } as pg.QueryConfig).catch(rethrowOutage),
         );

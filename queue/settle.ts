@@ -18,7 +18,7 @@ export async function settleRuns(
   error?: string,
 ): Promise<Settled[]> {
   const jobs = runs.map(({ job }) => job);
-  await lockQueueKey(tx, ...runs.map((run) => run.queue_key));
+  lockQueueKey(tx, ...runs.map((run) => run.queue_key));
   await deleteJobs(tx, jobs);
   const rows = await tx.sql<Run & { follow_up: string | null }>`
     update runs set state = ${state}, error = ${error}, ended_at = now()

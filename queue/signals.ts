@@ -4,6 +4,9 @@ import type { PgBoss } from "pg-boss";
 import type { Logger } from "../core/log.ts";
 import type { Sql } from "./sql.ts";
 
+/** Postgres refuses a notification of 8,000 bytes. */
+const MAX_PAYLOAD_BYTES = 7900;
+
 /** Hints between bots, each with one string. Nothing depends on one arriving. */
 export interface SignalEvents {
   /** A run of this agent may be claimable; of any agent, if empty. */
@@ -38,22 +41,38 @@ export async function openSignals(
   const listener = await shared?.boss.getDb().listen?.(
     shared.channel,
     (payload) => {
-      const [sender, type, subject] = JSON.parse(payload) as [string, ...Signal];
-      if (sender !== self) events.emit(type, subject);
+      if (payload.startsWith(self)) return;
+      for (const line of payload.split("\n").slice(1)) events.emit(...(JSON.parse(line) as Signal));
     },
     () => events.emit("work", ""),
   );
   return {
     events,
     send(signals) {
-      const distinct = new Map(signals.map((signal) => [JSON.stringify([self, ...signal]), signal]));
+      const distinct = new Map(signals.map((signal) => [JSON.stringify(signal), signal]));
       for (const [type, subject] of distinct.values()) events.emit(type, subject);
       if (!shared || distinct.size === 0) return;
-      const payloads = [...distinct.keys()];
+      const payloads = pack(self, distinct.keys());
       shared.sql`select pg_notify(${shared.channel}, payload) from unnest(${payloads}::text[]) payload`.catch((error) =>
         log.debug({ err: error }, "could not signal other bots"),
       );
     },
     close: async () => listener?.close(),
   };
+}
+
+/** As few payloads as will hold the lines, each headed by its sender. */
+function pack(sender: string, lines: Iterable<string>): string[] {
+  const payloads: string[] = [];
+  let room = 0;
+  for (const line of lines) {
+    const bytes = Buffer.byteLength(line) + 1;
+    if (bytes > room) {
+      payloads.push(sender);
+      room = MAX_PAYLOAD_BYTES;
+    }
+    payloads[payloads.length - 1] += `\n${line}`;
+    room -= bytes;
+  }
+  return payloads;
 }

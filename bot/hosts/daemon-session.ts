@@ -92,7 +92,6 @@ export function serveDaemon(bot: Bot, socket: WebSocket, options: SessionOptions
       claiming++;
       const claims = await claimFor(bot, claimant, slots).finally(() => claiming--);
       for (const claim of claims) held.add(claim.run);
-      if (claims.length > 0 && claims.length < slots) setImmediate(onWork, "");
       return claims;
     },
   };

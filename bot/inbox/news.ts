@@ -56,7 +56,7 @@ export async function fileStateChange(tx: Tx, thread: Thread, actor?: Actor): Pr
 
 /** Someone who writes in a thread has seen what it had to tell them. */
 export async function settleSeen(tx: Tx, { thread, author_id }: Comment): Promise<void> {
-  await tx.sql`
+  tx.write`
     update inbox set settled_at = now()
     where thread = ${thread} and kind in ('mention', 'failure') and settled_at is null
       and lower(person) = any(${everyIdOf(tx.config, author_id)}::text[])`;

@@ -46,8 +46,10 @@ export function intakeWork(bot: () => Bot): LaneWork {
 /** Does `work` and marks the event handled, unless another bot got there first. */
 function settle(bot: Bot, { id, event }: Waiting, work: (tx: Tx, stored?: Thread) => Promise<unknown>): Promise<void> {
   return inTransaction(bot, async (tx) => {
-    const stored = await lockThreadIfAny(tx, event.thread);
-    const mine = await tx.sql`update intake set event = null where id = ${id} and event is not null returning id`;
+    const [stored, mine] = await Promise.all([
+      lockThreadIfAny(tx, event.thread),
+      tx.sql`update intake set event = null where id = ${id} and event is not null returning id`,
+    ]);
     if (mine.length > 0) await work(tx, stored);
   });
 }

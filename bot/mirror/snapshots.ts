@@ -24,7 +24,7 @@ export async function mirrorSnapshot(
   const thread = stored && json(next) === json(stored) ? stored : await saveThread(tx, next);
   if (snapshot.blockedBy && (stored || snapshot.blockedBy.length > 0)) {
     // Blockers on other platforms are known to the mirror alone.
-    await tx.sql`delete from blockers where thread = ${thread.ref} and starts_with(blocker, ${platformOf(thread.ref)})`;
+    tx.write`delete from blockers where thread = ${thread.ref} and starts_with(blocker, ${platformOf(thread.ref)})`;
     await addBlockers(tx, thread, snapshot.blockedBy);
   }
   return thread;

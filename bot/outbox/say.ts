@@ -12,6 +12,8 @@ import { accountOn } from "../people.ts";
 const MAX_INLINE_BYTES = 2 ** 20;
 /** Past this many posts, a file is kinder to the thread. */
 const MAX_PARTS = 80;
+/** Sending a reaction would take the processor and the database from the run that it announces. */
+const RUNS_HEAD_START_MS = 25;
 const PREVIEW_LENGTH = 1500;
 
 /** What the outbox stores of a post. */
@@ -67,7 +69,7 @@ export function postsOf(tx: Pick<Tx, "bot" | "config">, comment: Comment, files:
 export async function queuePosts(tx: Tx, comment: Comment, contents: PostContent[]): Promise<void> {
   if (contents.length === 0) return;
   const byAgent = comment.author_kind === "agent";
-  await tx.sql`
+  tx.write`
     insert into posts (thread, lane, kind, content, comment, reply_to, run)
     select ${comment.thread}, ${comment.thread}, ${byAgent ? "reply" : "notice"}, content, ${comment.id}, ${comment.reply_to}, ${comment.run}
     from jsonb_array_elements(${json(contents)}) content`;
@@ -78,9 +80,9 @@ export async function queuePosts(tx: Tx, comment: Comment, contents: PostContent
 export async function acknowledge(tx: Tx, thread: Thread, comment?: Comment): Promise<void> {
   if (!tx.bot.connectors.find(thread.ref) || (comment && !comment.external_id)) return;
   const lane = `reactions ${thread.ref}`;
-  await tx.sql`
+  tx.write`
     insert into posts (thread, lane, kind, content, reply_to) values (${thread.ref}, ${lane}, 'reaction', '{}', ${comment?.id})`;
-  tx.afterCommit(() => tx.bot.outbox.kick(lane));
+  tx.afterCommit(() => setTimeout(tx.bot.outbox.kick, RUNS_HEAD_START_MS, lane).unref());
 }
 
 export function agentLook(tx: Pick<Tx, "config">, name: string): Post["agent"] {

@@ -48,7 +48,7 @@ export async function recordDecision(
   targets: TargetView[] = [],
   addressed?: string,
 ): Promise<RoutedView> {
-  await tx.sql`
+  tx.write`
     with noted as (update comments set routed = true, addressed = coalesce(addressed, ${addressed}) where id = ${comment})
     insert into decisions (thread, comment, request, author, reason, targets)
     values (${thread.ref}, ${comment}, ${request?.id}, ${author}, ${reason}, ${json(targets)})`;

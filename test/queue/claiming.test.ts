@@ -48,6 +48,18 @@ test("runs that cannot be claimed say why, and hold up none that can", async () 
   expect(await claimed()).toEqual(["dev: behind", "capped, gpu: blocked"]);
 });
 
+test("a host is told to claim again only when a cap may have cut its claim short", async () => {
+  for (const name of ["capped", "dev"]) {
+    const own = await startDrivenBot({ agents: agents("dev capped", { capped: { max_concurrent: 1 } }) });
+    await own.send(newThread(), `${name}: first`);
+    const claimant = await own.connect();
+    const nudges = claimant.nudges;
+    await claimant.claim();
+    await claimant.call("environments.lookup", { ids: [] });
+    expect(claimant.nudges - nudges).toBe(name === "capped" ? 1 : 0);
+  }
+});
+
 test("a claim carries at most 512 KiB but at least one comment, and the rest follow even after a cancel", async () => {
   const thread = newThread();
   for (const [mark, kibibytes] of [
