@@ -7,6 +7,7 @@ import { startLinear } from "../test/connectors/linear/loopback.ts";
 import type { LoopbackPlatform } from "../test/connectors/loopback.ts";
 import { startLoopbackSlack } from "../test/connectors/slack/loopback-slack.ts";
 import { setUpAgentCli } from "../test/support/agent-clis.ts";
+import { startGitRemote } from "../test/support/git-remote.ts";
 import { startModel } from "../test/support/model.ts";
 import { createWorkspace, type Workspace } from "../test/support/workspace.ts";
 import { DATABASES, interleave, type Measure, rounds, timed } from "./measure.ts";
@@ -15,12 +16,13 @@ import { createPromptClock } from "./prompt-clock.ts";
 const MISSED = 200;
 
 export const measure: Measure = {
-  method: `From a follow-up mention being made on a loopback platform (webhooks for GitHub and Linear, sockets for Slack and Discord) until a script agent, \`sh\` with no sandbox, has been started and has its prompt. The baseline is Claude Code from a cold launch to its model request. Catch-up is from starting the bot until ${MISSED} mentions that it missed are all queued.`,
+  method: `From a follow-up mention being made on a loopback platform (webhooks for GitHub and Linear, sockets for Slack and Discord) until a warm, sandboxed agent that only notes the time has read its prompt. The baseline is Claude Code from a cold launch to its model request. Catch-up is from starting the bot until ${MISSED} mentions that it missed are all queued.`,
   async *run() {
     const model = await startModel(() => "Done.");
+    const remote = await startGitRemote();
     for (const { label, options } of DATABASES) {
       const platforms: Record<string, LoopbackPlatform> = {
-        github: await startGitHub({ pageSize: 100 }),
+        github: await startGitHub({ pageSize: 100, repos: [{ name: "acme/shop", remote }] }),
         linear: await startLinear({ webhooks: true }),
         slack: await startLoopbackSlack(),
         discord: await startDiscord(),
@@ -33,7 +35,7 @@ export const measure: Measure = {
       });
       const clock = await createPromptClock(workspace);
       await workspace.writeConfig({
-        agents: { echo: clock.agent },
+        agents: { echo: clock.waiting },
         connectors: Object.fromEntries(named.map(([name, { config }]) => [name, config])),
       });
       for (const [name, platform] of named)
@@ -86,7 +88,7 @@ export const measure: Measure = {
       await workspace.close();
       for (const [, platform] of named) await platform.close();
     }
-    await model.stop();
+    await Promise.all([model.stop(), remote.stop()]);
   },
 };
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import type { Workspace } from "../test/support/workspace.ts";
 
-/** A script agent that signals through a pipe the moment that it has its prompt, and a stopwatch that ends then. */
+/** Agents that signal through a pipe the moment that they have their prompt, and a stopwatch that ends then. */
 export async function createPromptClock(workspace: Workspace) {
   const path = join(workspace.root, "prompted");
   await execa("mkfifo", [path]);
@@ -13,6 +13,13 @@ export async function createPromptClock(workspace: Workspace) {
     .resume()
     .unref();
   return {
+    /** Sandboxed, and kept warm between turns as an agent CLI is. */
+    waiting: {
+      provider: "acp",
+      command: ["node", join(import.meta.dirname, "waiting-agent.mjs"), path],
+      sandbox: { write: [path] },
+    },
+    /** Launched for each turn. */
     agent: { provider: "command", command: ["sh", "-c", 'read -r line; echo > "$0"; echo done', path], sandbox: false },
     /** From `trigger` being called until the agent has its prompt. Returns once that run has ended. */
     async time(trigger: () => Promise<unknown>) {
