@@ -7,7 +7,9 @@ import { execaSync } from "execa";
 
 const folder = join(import.meta.dirname, process.argv[2] ?? "");
 const stamp = join(folder, "node_modules", ".installed-lockfile");
+const runsOpenClaw = Number.parseInt(process.versions.node, 10) >= 24;
 const wanted = createHash("sha256")
+  .update(`${process.argv[2] && runsOpenClaw}`)
   .update(readFileSync(join(folder, "package-lock.json")))
   .digest("hex");
 
@@ -16,6 +18,7 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
   const npm = execaSync({ cwd: folder, stdio: "inherit" });
   npm`npm ci --ignore-scripts --no-audit --no-fund`;
   // Only these need their install scripts, which put the native program in place.
-  npm`npm rebuild --ignore-scripts=false ${["@anthropic-ai/claude-code", "opencode-ai", "openclaw"]}`;
+  const scripted = ["@anthropic-ai/claude-code", "opencode-ai", ...(runsOpenClaw ? ["openclaw"] : [])];
+  npm`npm rebuild --ignore-scripts=false ${scripted}`;
   writeFileSync(stamp, wanted);
 }
