@@ -26,7 +26,7 @@ export async function followRequest(
     const replies = update.comments.filter(({ author }) => author.kind !== "person");
     comments.push(...replies);
     if (shown !== "nothing") for (const reply of replies) print(formatComment(reply));
-    if (!request || update.unfinished.length === 0) break;
+    if (!request || !update.busy) break;
     if (shown === "progress") for (const line of progress(update.unfinished)) printAside(line);
   }
   const runs = request ? await patiently(() => client("GET /api/runs", { query: { request, limit: 1000 } })) : [];

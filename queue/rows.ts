@@ -60,5 +60,6 @@ export interface StoredWake extends Wake {
   id: number;
   state: "owed" | "delivered" | "done" | "dropped" | "held" | "joined" | "asked";
   joins: number | null;
+  steers: boolean;
   run: string | null;
 }

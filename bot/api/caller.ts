@@ -21,10 +21,15 @@ export async function bodyOf<Schema extends z.ZodType>(context: ApiContext, sche
   return schema.parse(body);
 }
 
+/** A parameter that is left empty, as in `?thread=&limit=`, is one that is not given. */
+export function queryOf<Schema extends z.ZodType>(context: ApiContext, schema: Schema): z.output<Schema> {
+  return schema.parse(Object.fromEntries(Object.entries(context.req.query()).filter(([, value]) => value !== "")));
+}
+
 const limitSchema = z.object({ limit: z.coerce.number().int().min(1).max(10_000).optional() });
 
 export function limitOf(context: ApiContext, byDefault: number): number {
-  return limitSchema.parse(context.req.query()).limit ?? byDefault;
+  return queryOf(context, limitSchema).limit ?? byDefault;
 }
 
 /** A ref as the caller wrote it. Inside a run, none or `current` means the run's thread. */

@@ -12,7 +12,7 @@ import { findThread, newThread, noSuchThread, type Thread } from "../mirror/thre
 import { defaultProject, namedProject, workingProject } from "../projects.ts";
 import { createIssueFor } from "../quick-create/file.ts";
 import { assertMayWrite } from "../runs/credentials.ts";
-import { type ApiContext, type ApiEnv, actorOf, bodyOf, refOf } from "./caller.ts";
+import { type ApiContext, type ApiEnv, actorOf, bodyOf, queryOf, refOf } from "./caller.ts";
 import { changeableThread, homeThread, mayRead, usableThread } from "./reach.ts";
 import { issueView, threadView } from "./views.ts";
 
@@ -83,7 +83,7 @@ export const issueRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
   })
   .get("/issues", async (context) => {
     const { bot } = context.var;
-    const { project: projectName, ...filter } = filterSchema.parse(context.req.query());
+    const { project: projectName, ...filter } = queryOf(context, filterSchema);
     const near = await homeThread(context);
     const source = issueSource(bot, near, await projectFor(context, near, projectName), false);
     const listed = await trackerOf(bot, source)?.list(source, filter);

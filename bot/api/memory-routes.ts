@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
 import { findNotes, MAX_NOTE_LENGTH, type NoteFilter, saveNote } from "../memory/notes.ts";
-import { type ApiContext, type ApiEnv, bodyOf, runOnly } from "./caller.ts";
+import { type ApiContext, type ApiEnv, bodyOf, queryOf, runOnly } from "./caller.ts";
 import { homeThread, readableThread } from "./reach.ts";
 
 const filterSchema = z.object({
@@ -20,7 +20,7 @@ const noteSchema = z.strictObject({
 
 export const memoryRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
   .get("/memory", async (context) => {
-    const filter = { ...filterSchema.parse(context.req.query()), ...(await ownNotes(context)) };
+    const filter = { ...queryOf(context, filterSchema), ...(await ownNotes(context)) };
     return context.json(await findNotes(context.var.bot.db.sql, filter));
   })
   .post("/memory", async (context) => {

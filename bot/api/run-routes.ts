@@ -11,7 +11,7 @@ import { type Bot, inTransaction } from "../bot.ts";
 import { cancelRun } from "../runs/cancel.ts";
 import { runByPrefix } from "../runs/find.ts";
 import { rerun } from "../runs/rerun.ts";
-import { type ApiContext, type ApiEnv, bodyOf, operatorOnly, refOf, runOnly } from "./caller.ts";
+import { type ApiContext, type ApiEnv, bodyOf, operatorOnly, queryOf, refOf, runOnly } from "./caller.ts";
 import { longPoll } from "./long-poll.ts";
 import { readableThread } from "./reach.ts";
 import { runViews } from "./views.ts";
@@ -33,7 +33,7 @@ const activitySchema = z.strictObject({
 export const runRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
   .get("/runs", async (context) => {
     const { bot } = context.var;
-    const query = listSchema.parse(context.req.query());
+    const query = queryOf(context, listSchema);
     const limit = Math.min(query.limit, MAX_RUNS);
     const thread = query.thread || context.env.run ? refOf(context, query.thread || undefined) : undefined;
     if (thread && context.env.run) await readableThread(context, thread);

@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { z } from "zod";
 import type { DecisionView } from "../../core/protocol/api.ts";
 import type { Run } from "../../queue/rows.ts";
-import { type ApiEnv, refOf } from "./caller.ts";
+import { type ApiEnv, queryOf, refOf } from "./caller.ts";
 import { longPoll } from "./long-poll.ts";
 import { homeThread, readableThread } from "./reach.ts";
 import { commentViews, runViews, threadView } from "./views.ts";
@@ -16,7 +16,7 @@ const querySchema = z.object({
 
 export const threadRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
   .get("/threads/:ref", async (context) => {
-    const { after } = querySchema.parse(context.req.query());
+    const { after } = queryOf(context, querySchema);
     const thread = await readableThread(context, refOf(context, context.req.param("ref")));
     return context.json(await threadView(context.var.bot, thread, { after, reader: await homeThread(context) }));
   })
@@ -28,11 +28,13 @@ export const threadRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
   })
   .get("/threads/:ref/watch", async (context) => {
     const { bot } = context.var;
-    const { after, request, version } = querySchema.parse(context.req.query());
+    const { after, request, version } = queryOf(context, querySchema);
     const { ref } = await readableThread(context, refOf(context, context.req.param("ref")));
     const followed = new Set([ref]);
     const read = async (): Promise<{ version: string }> => {
-      // Runs first: by the time that none is unfinished, every reply is there.
+      // Work first: by the time that none is unfinished, every reply is there.
+      const issues = await bot.db.sql`
+        select from quick_creates where request = ${request} and state in ('waiting', 'running')`;
       const runs = request
         ? await bot.db.sql<Run>`
             select * from runs where id in (select run from wakes where request = ${request} and state in ('owed', 'delivered'))
@@ -41,11 +43,16 @@ export const threadRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
       for (const run of runs) followed.add(run.thread);
       const unfinished = await runViews(bot, runs);
       const comments = await commentViews(bot.db.sql, ref, after);
+      const busy = issues.length + runs.length > 0;
       const shown = [
+        busy,
         comments.at(-1)?.id ?? String(after),
         unfinished.map(({ id, state, waiting }) => [id, state, waiting]),
       ];
-      return { version: createHash("sha1").update(JSON.stringify(shown)).digest("hex"), ...{ comments, unfinished } };
+      return {
+        version: createHash("sha1").update(JSON.stringify(shown)).digest("hex"),
+        ...{ comments, unfinished, busy },
+      };
     };
     const signal = { type: "thread", concerns: (subject: string) => followed.has(subject) } as const;
     return context.json(await longPoll(context, signal, read, (result) => result.version !== version));

@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { USAGE_GROUPS } from "../../core/protocol/usage-api.ts";
 import { usageBy } from "../budgets/usage.ts";
-import { type ApiEnv, operatorOnly } from "./caller.ts";
+import { type ApiEnv, operatorOnly, queryOf } from "./caller.ts";
 
 const querySchema = z.object({
   by: z.enum(USAGE_GROUPS).default("agent"),
@@ -12,7 +12,7 @@ const querySchema = z.object({
 export const usageRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
   .get("/usage", async (context) => {
     operatorOnly(context);
-    const { by, days } = querySchema.parse(context.req.query());
+    const { by, days } = queryOf(context, querySchema);
     return context.json(await usageBy(context.var.bot, by, days));
   })
   .post("/pause", async (context) => {

@@ -91,7 +91,8 @@ async function watched(context: ApiContext, thread: Thread, event: WakeupEvent, 
   if (typed) return (await usableThread(context, refOf(context, typed))).ref;
   if (event === "issue_closed" || thread.kind === "pull_request") return thread.ref;
   const [pull] = await context.var.bot.db.sql<Thread>`
-    select ref from threads where kind = 'pull_request' and queue_key = ${thread.queue_key}
+    select ref from threads where kind = 'pull_request' and ref = any(array(
+      select ref from threads where queue_key = ${thread.queue_key} union select thread from pulls where home = ${thread.ref}))
     order by created_at desc limit 1`;
   return (pull ?? thread).ref;
 }

@@ -31,8 +31,9 @@ export async function reportFiring(bot: Bot, id: string): Promise<void> {
         await queuePosts(tx, copy, postsOf(tx, copy).slice(alreadyPosted));
         await tx.sql`update firings set report = ${thread.ref}, reported_comment = ${comment.id} where id = ${id}`;
       }
-      // A question is answered where it is read.
-      await tx.sql`update wakes set thread = ${thread.ref} where thread = ${current.thread} and state = 'asked'`;
+      // A question is answered where it is read, and the reports that wait for it must be there too.
+      await tx.sql`
+        update wakes set thread = ${thread.ref} where thread = ${current.thread} and state in ('asked', 'joined')`;
     });
   });
 }

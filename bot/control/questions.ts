@@ -12,13 +12,14 @@ import { type Acting, commentAsAgent } from "../routing/agent-comment.ts";
 import { dispatchComment, routeOf, type Speaker } from "../routing/person-comment.ts";
 import type { Ended } from "../runs/end.ts";
 import { closeStatus } from "../runs/status.ts";
+import { setTimer } from "../timers/timers.ts";
 
 /** A run's role and one chain of its delegators, kept until its question is answered. */
 type Asked = StoredWake & { by_run: string; question: number };
 
 /**
  * Posts the question that a run ended with, followed by its final text. The run's work stays open, as `asked` wakes,
- * so whoever delegated it goes on waiting.
+ * so whoever delegated it goes on waiting, though not for ever.
  */
 export async function askQuestion(tx: Tx, ended: Ended, acting: Acting, question: string, text: string): Promise<void> {
   const { run, thread, delivered } = ended;
@@ -32,6 +33,8 @@ export async function askQuestion(tx: Tx, ended: Ended, acting: Acting, question
   const open = { thread: thread.ref, agent: run.agent, squad: run.squad, comment: null, request, by_run: run.id };
   const wakes = [...chains.values()].map((delegators): Wake => ({ ...open, cause: "reply", delegators }));
   await insertWakes(tx, wakes, { state: "asked" });
+  if (thread.parent || acting.delegators.length > 0)
+    await setTimer(tx, "expire question", run.id, new Date(Date.now() + tx.config.limits.question));
 
   const waiting = `Waiting for an answer from ${code(originator.name)}`;
   await tx.sql`update runs set waiting = ${`${waiting}.`} where id = ${run.id}`;
@@ -56,7 +59,8 @@ export async function routeAnswer(
   if (speaker.bot || addressing.note || (addressing.people && !addressing.bot && !names)) return undefined;
   const open = await tx.sql<Asked>`
     select *, (select max(id) from comments where comments.run = by_run and author_kind = 'agent') as question
-    from wakes where thread = ${thread.ref} and state = 'asked' order by id`;
+    from wakes where thread = ${thread.ref} and state = 'asked' and agent = any(${Object.keys(tx.config.agents)}::text[])
+    order by id`;
   if (open.length === 0) return undefined;
 
   const named = names ? await routeOf(tx, thread, comment, addressing) : undefined;
@@ -80,8 +84,9 @@ export async function routeAnswer(
   for (const asked of answered.filter(({ agent }) => woken.some(isFor(agent)))) {
     await closeQuestion(tx, asked.by_run, `Asked, and ${code(speaker.name)} answered`);
     await tx.sql`
-      update requests set stand_ins = stand_ins || (select stand_ins from requests where id = ${asked.request})
-      where id = ${routed.request}`;
+      update requests set stand_ins = requests.stand_ins || earlier.stand_ins,
+        quick_create = coalesce(earlier.quick_create, (select request from quick_creates where request = earlier.id))
+      from requests earlier where requests.id = ${routed.request} and earlier.id = ${asked.request}`;
   }
   return routed;
 }

@@ -1,9 +1,11 @@
+import type { Config } from "../../core/config/schema.ts";
 import { BOT_MENTION } from "../../core/mention-links.ts";
 import type { RoutedView } from "../../core/protocol/api.ts";
+import type { Run } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
 import type { Comment } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
-import { code, own } from "../names.ts";
+import { code, own, resolveName } from "../names.ts";
 import { notice } from "../outbox/say.ts";
 import { isAllowed } from "../people.ts";
 import { recordDecision } from "../routing/dispatch.ts";
@@ -14,24 +16,34 @@ import { type Approval, settleApproval } from "./approvals.ts";
 export interface Verdict {
   approved: boolean;
   number?: number;
+  /** Set when it is addressed to an agent or a squad. */
+  name?: string;
   /** Whether more follows, which is meant for the agent. */
   explained: boolean;
 }
 
-type Candidate = Approval & { agent: string };
+interface Applied {
+  routed: RoutedView;
+  /** Who had asked for the approval, if this settled it. */
+  asker?: Pick<Run, "agent" | "squad">;
+}
+
+type Candidate = Approval & Pick<Run, "agent" | "squad">;
 
 const VERDICT =
-  /^[\s,:]*(?:@crewline[\s,:]*)?[/`*]*(approved?|deny|denied)(?:\s*#?(\d{1,9}))?[`*]*(?:[\s.!]*$|[ \t]*([,:;.\n]))/i;
+  /^[\s,:]*(?:@crewline[\s,:]*)?(?:@([\w-]+)[\s,:]+|([\w-]+)[,:]\s*)??[/`*]*(approved?|deny|denied)(?:\s*#?(\d{1,9}))?[`*]*(?:[\s.!]*$|[ \t]*([,:;.\n]))/i;
 /** For this long, a second `approve` is taken for a late answer rather than for a new request. */
 const LATE_ANSWER_MS = 10 * 60_000;
 
 /** A denial may go on to say why. An approval may not: "approve, but only on staging" is no approval. */
-export function readVerdict(text: string): Verdict | undefined {
-  const [, word, number, more] = VERDICT.exec(text.replace(BOT_MENTION, "").slice(0, 200)) ?? [];
+export function readVerdict(text: string, config: Config): Verdict | undefined {
+  const [, mentioned, typed = mentioned, word, number, more] =
+    VERDICT.exec(text.replace(BOT_MENTION, "").slice(0, 200)) ?? [];
   const approved = /^a/i.test(word ?? "");
   const explained = more !== undefined || text.length > 200;
-  if (!word || (approved && explained)) return undefined;
-  return { approved, number: number ? Number(number) : undefined, explained };
+  const name = typed && resolveName(config, typed);
+  if (!word || (approved && explained) || (typed && !name)) return undefined;
+  return { approved, name, number: number ? Number(number) : undefined, explained };
 }
 
 /** Applies a trusted person's comment or click. Gives nothing if there is no approval that it could be about. */
@@ -41,14 +53,16 @@ export async function applyVerdict(
   verdict: Verdict,
   speaker: Speaker,
   comment?: Comment,
-): Promise<RoutedView | undefined> {
+): Promise<Applied | undefined> {
   const [approval, ...others] = await candidates(tx, thread, verdict, comment);
   if (!approval) return undefined;
   const answer = async (text: string, reason: string): Promise<RoutedView> => {
     await notice(tx, thread, text, { replyTo: comment?.id ?? approval.comment, run: approval.run });
     return recordDecision(tx, thread, { author: speaker.name, comment: comment?.id }, reason);
   };
-  const refuse = (text: string): Promise<RoutedView> => answer(text, `It settles no approval. ${text}`);
+  const refuse = async (text: string): Promise<Applied> => ({
+    routed: await answer(text, `It settles no approval. ${text}`),
+  });
   if (approval.state !== "waiting") return refuse(`Approval ${approval.number} ${outcomeOf(approval)}.`);
 
   const agent = own(tx.config.agents, approval.agent);
@@ -68,14 +82,17 @@ export async function applyVerdict(
   // Whoever waits on this answer follows the work that it lets go on.
   const [wake] = await tx.sql<{ request: string }>`
     select request from wakes where run = ${approval.run} and state = 'delivered' order by id desc limit 1`;
-  return { ...routed, request: wake?.request ?? null };
+  return {
+    routed: { ...routed, request: wake?.request ?? null },
+    asker: { agent: approval.agent, squad: approval.squad },
+  };
 }
 
 /** The one that it names or replies to, else those that wait, else one that has just been settled. Newest first. */
-async function candidates(tx: Tx, thread: Thread, { number }: Verdict, comment?: Comment): Promise<Candidate[]> {
+async function candidates(tx: Tx, thread: Thread, { number, name }: Verdict, comment?: Comment): Promise<Candidate[]> {
   const all = await tx.sql<Candidate>`
-    select approvals.*, agent from approvals join runs on runs.id = approvals.run
-    where approvals.thread = ${thread.ref} order by number desc`;
+    select approvals.*, agent, squad from approvals join runs on runs.id = approvals.run
+    where approvals.thread = ${thread.ref} and coalesce(${name}, agent) in (agent, squad) order by number desc`;
   if (number !== undefined) return all.filter((approval) => approval.number === number);
   const repliedTo = all.filter((approval) => approval.comment === comment?.reply_to);
   const waiting = all.filter(({ state }) => state === "waiting");

@@ -5,6 +5,7 @@ import { type Bot, inTransaction, type Tx } from "../bot.ts";
 import { sight } from "../mirror/backfill.ts";
 import { mirrorSnapshot } from "../mirror/snapshots.ts";
 import { childrenOf, findThread, lockThreadIfAny, type Thread } from "../mirror/threads.ts";
+import { notice } from "../outbox/say.ts";
 import { loadRequest } from "../routing/requests.ts";
 import { deliveredWakes } from "../runs/find.ts";
 import type { Actor } from "./assignment.ts";
@@ -33,7 +34,9 @@ export async function checkBarrier(tx: Tx, parentRef: ThreadRef, actor?: Actor):
     select from runs where id = any(${children.map((child) => child.created_by_run)}::uuid[]) and ended_at is null`;
   if (creating.length > 0) return;
   await tx.sql`update threads set reported = true where ref = any(${news.map(({ ref }) => ref)}::text[])`;
-  await wakeParent(tx, parent, { text: barrierNotice(parent, children, closed), cause: "barrier" }, actor);
+  const text = barrierNotice(parent, children, closed);
+  const woken = await wakeParent(tx, parent, { text, cause: "barrier" }, actor);
+  if (!woken && parent.involved && !isClosed(parent.state)) await notice(tx, parent, text);
 }
 
 export async function checkBarriersHeldBy(tx: Tx, run: Run): Promise<void> {

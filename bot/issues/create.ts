@@ -38,6 +38,8 @@ export interface IssueDraft {
 export async function createIssue(bot: Bot, draft: IssueDraft, actorIn: (tx: Tx) => Promise<Actor>): Promise<Thread> {
   const { parent, stage, after, assignee, project } = draft;
   if (stage !== undefined && !parent) throw new UserError("Only a sub-issue has a stage. Give its --parent too.");
+  const dead = after.find(({ state }) => state === "cancelled");
+  if (dead) throw new UserError(`${dead.ref} is cancelled, so an issue that waits for it would never start.`);
   const siblings = parent ? await childrenOf(bot.db.sql, parent.ref) : [];
   if (parent) await assertFits(bot, parent, siblings, draft);
   const early = siblings.some((other) => stage && other.stage && other.stage < stage && !isClosed(other.state));

@@ -28,7 +28,7 @@ export function wordsForIssue(body: string, { direct }: Thread): string | undefi
   const addressed = text.startsWith(BOT_MENTION);
   if (!addressed && !direct) return undefined;
   const rest = addressed ? text.slice(BOT_MENTION.length) : text;
-  return /^[\s,:]*(?:new\s*:|\/new(?!\S))(.*)$/is.exec(rest)?.[1]?.trim();
+  return /^[\s,:]*(?:@crewline[\s,:]+)?(?:new\s*:|\/new(?!\S))(.*)$/is.exec(rest)?.[1]?.trim();
 }
 
 /** Puts a request for an issue in line for an agent, or for a squad's leader. */

@@ -20,7 +20,7 @@ const TITLE = /^.{1,100}/u;
 /** By request. An agent's calls side by side would each find that there is no issue yet. */
 const oneAtATime = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(1) });
 
-/** Creates an issue for an API call. A run that was woken to write one gets only one. */
+/** Creates an issue for an API call. A run that was woken to write one, or with an answer about it, gets only one. */
 export async function createIssueFor(
   bot: Bot,
   run: Run | undefined,
@@ -28,16 +28,14 @@ export async function createIssueFor(
   actorIn: (tx: Tx) => Promise<Actor>,
 ): Promise<Thread> {
   const [asked] = await bot.db.sql<QuickCreate>`
-    select quick_creates.* from quick_creates join wakes using (request)
-    where wakes.run = ${run?.id} and wakes.state = 'delivered' and cause = 'quick_create'`;
+    select * from quick_creates where request = any(array(
+      select case cause when 'quick_create' then request else quick_create end
+      from wakes join requests on requests.id = request where run = ${run?.id} and state = 'delivered'))
+    order by issue is not null`;
   if (!asked) return createIssue(bot, draft, actorIn);
-  return oneAtATime.memo(asked.request)(async () => {
-    const [made] = await bot.db.sql<QuickCreate>`select issue from quick_creates where request = ${asked.request}`;
-    if (!made?.issue) return file(bot, asked, draft, actorIn, "");
-    throw new UserError(`One issue was asked for, and ${made.issue} is it. Comment there to add to it.`, {
-      status: 409,
-    });
-  });
+  const made = await fileOnce(bot, asked, draft, actorIn, "");
+  if (typeof made !== "string") return made;
+  throw new UserError(`One issue was asked for, and ${made} is it. Comment there to add to it.`, { status: 409 });
 }
 
 /** When the agent made no issue, the person's own words become it. */
@@ -53,13 +51,22 @@ export async function fileAsTyped(bot: Bot, asked: QuickCreate): Promise<void> {
     author: "Crewline",
     request: await loadRequest(tx.sql, asked.request),
   });
-  await file(
+  await fileOnce(
     bot,
     asked,
     draft,
     actorIn,
     ` ${code(asked.agent)} did not write it up, so it has the words as they were typed.`,
   );
+}
+
+/** Gives only the ref of an issue that was there already. */
+function fileOnce(...filing: Parameters<typeof file>): Promise<Thread | string> {
+  const [bot, { request }] = filing;
+  return oneAtATime.memo(request)(async () => {
+    const [made] = await bot.db.sql<QuickCreate>`select issue from quick_creates where request = ${request}`;
+    return made?.issue ?? file(...filing);
+  });
 }
 
 /** The request's id is the issue's key, so a second attempt after a lost answer finds the first. */

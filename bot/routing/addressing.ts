@@ -9,6 +9,7 @@ import { allNames, resolveName } from "../names.ts";
 
 export interface Command {
   verb: (typeof THREAD_COMMANDS)[number];
+  /** As the configuration spells it, or else a near miss as it was typed. */
   name?: string;
 }
 
@@ -40,7 +41,7 @@ const WORD = String.raw`[A-Za-z][\w-]*`;
 /** Not in an email address, a scoped package or a path. */
 const AT_NAME = new RegExp(String.raw`(?<![\p{L}\p{N}_@./\\-])@(${WORD})(?![\p{L}\p{N}_/@-]|\.\w)`, "gu");
 const LISTED_NAME = new RegExp(
-  String.raw`(@?)(${WORD})(?=$|[\s,:;!?]|\.(?:\s|$))(\s*:|\s*,\s*(?:and\s+)?|\s+(?:and|&)\s+|\s+(?=@))?`,
+  String.raw`(@?)(${WORD})(?=$|[\s,:;!?–—…]|\.+(?:\s|$))(\s*:|\s*,\s*(?:and\s+)?|\s+(?:and|&)\s+|\s+(?=@))?`,
   "iy",
 );
 const EVERYONE = ["all", "here", "channel", "everyone"];
@@ -52,8 +53,10 @@ export function readAddressing(body: string, config: Config, reading: Reading): 
   const result: Addressing = { note: false, names: [], unknown: [], bot: false, people: false };
   const named: { at: number; typed: string }[] = [];
   const source = /@|mention:/i.test(body) ? body : body.slice(0, OPENING_LENGTH);
-  let text = flatten(source, reading, result, named);
   const direct = reading.by === "person" && reading.direct;
+  // Spaces before a lone line of plain words are stray ones, not the start of a code block.
+  const stray = direct && !/[\n@]/.test(source.trim());
+  let text = flatten(stray ? source.trim() : source, reading, result, named);
   if (direct && !resolveName(config, "crewline")) text = text.replace(/(?<!\S)@crewline(?![\w/@-])/gi, BOT.padEnd(9));
 
   const opening = text.replace(/^[\s\uE000,:]*/, "");
@@ -86,7 +89,7 @@ export function readAddressing(body: string, config: Config, reading: Reading): 
 function flatten(body: string, reading: Reading, result: Addressing, named: { at: number; typed: string }[]): string {
   let text = "";
   const walk = (node: Nodes): void => {
-    if (node.type === "text") text += node.value.replace(/[\uE000-\uE002]/g, OPAQUE).replace(/[\u200B\uFEFF]/g, "");
+    if (node.type === "text") text += plain(node.value);
     else if (node.type === "link") text += link(node.url, textOf(node));
     else if (node.type === "break") text += "\n";
     else if (node.type === "blockquote" || !("children" in node)) text += OPAQUE;
@@ -106,6 +109,14 @@ function flatten(body: string, reading: Reading, result: Addressing, named: { at
   };
   walk(parseMarkdown(body));
   return text;
+}
+
+/** Without invisible characters or stand-ins, and with the full-width colon and comma of East Asian keyboards as ASCII. */
+function plain(text: string): string {
+  return text
+    .replace(/[\uE000-\uE002]/g, OPAQUE)
+    .replace(/[\u200B\uFEFF]/g, "")
+    .replace(/[：，]/g, (mark) => mark.normalize("NFKC"));
 }
 
 /** The names that follow the bot's mention, with the near misses among them. */
@@ -129,9 +140,12 @@ function readNameList(text: string, start: number, config: Config): { at: number
 function readCommand(opening: string, config: Config): Command | undefined {
   const words = opening.split(/[\s:,]+/, 4).filter(Boolean);
   if (words.length > 2) return undefined;
-  const bare = words.map((word) => word.replace(/^[/@]|[.!?]$/g, ""));
+  const bare = words.map((word) => word.replace(/^[/@]|[.!?…]{1,20}$/g, "")).filter(Boolean);
   const verb = THREAD_COMMANDS.find((known) => bare.some((word) => word.toLowerCase() === known));
   const other = bare.find((word) => word.toLowerCase() !== verb);
-  const name = other === undefined ? undefined : resolveName(config, other);
-  return verb && (other === undefined || name) ? { verb, name } : undefined;
+  if (!verb || other === undefined) return verb && { verb };
+  // Taken for a request, `stop codr` would start a run instead of ending one.
+  const nearMiss = verb === "stop" && suggest(other, allNames(config)) ? other : undefined;
+  const name = resolveName(config, other) ?? nearMiss;
+  return name ? { verb, name } : undefined;
 }

@@ -47,9 +47,13 @@ export async function routePersonComment(
     const name = addressing.names[0] ?? defaultAgentOf(tx.bot, thread);
     return askForIssue(tx, thread, comment, { speaker, words, name });
   }
-  const verdict = readVerdict(comment.body);
+  const verdict = readVerdict(comment.body, tx.config);
   const settled = verdict && (await applyVerdict(tx, thread, verdict, speaker, comment));
-  if (settled && !verdict.explained) return settled;
+  if (settled && !verdict.explained) return settled.routed;
+  if (settled?.asker && addressing.names.length === 0) {
+    const targets = [{ ...settled.asker, cause: "reply" as const }];
+    return dispatchComment(tx, thread, comment, speaker, { reason: "It explains a denial.", targets, blocked: [] });
+  }
   const routed =
     (await routeAnswer(tx, thread, comment, speaker, addressing)) ??
     (await dispatchComment(tx, thread, comment, speaker, await routeOf(tx, thread, comment, addressing)));

@@ -4,6 +4,7 @@ import type { StoredWake, Wake } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
 import { reconsiderBudgets } from "../budgets/spent.ts";
 import { steerActiveRun } from "../control/steering.ts";
+import { addInboxItem, pingOn, settleInboxItem } from "../inbox/items.ts";
 import { lockThread, type Thread } from "../mirror/threads.ts";
 import { code, own } from "../names.ts";
 import { notice } from "../outbox/say.ts";
@@ -58,7 +59,12 @@ async function hold(tx: Tx, thread: Thread, request: Request, wakes: [Wake, ...W
   await insertWakes(tx, wakes, { state: "held" });
   const reason = `This request has reached its limit of ${tx.config.limits.runs_per_request} runs.`;
   const first = await tx.sql`update requests set held = true where id = ${request.id} and not held returning id`;
-  if (first.length > 0) await notice(tx, thread, `${reason} Further work is on hold. Comment here to let it go on.`);
+  if (first.length > 0) {
+    const text = `${reason} Further work is on hold. Comment here to let it go on.`;
+    const person = request.originator.id;
+    await addInboxItem(tx, thread, { person, kind: "failure", text, key: `held ${request.id}`, pinged: true });
+    await notice(tx, thread, text + pingOn(tx, thread.ref, person));
+  }
   return { agent: wakes[0].agent, outcome: "deferred", reason };
 }
 
@@ -72,9 +78,18 @@ export async function releaseHeld(tx: Tx, thread: Thread): Promise<void> {
   if (released.length === 0) return;
   const requests = released.map(({ id }) => id);
   await reconsiderBudgets(tx, requests);
+  for (const id of requests) await settleInboxItem(tx, `held ${id}`);
   const held = await tx.sql<StoredWake>`
     update wakes set state = 'dropped' where state = 'held' and request = any(${requests}::uuid[]) returning *`;
   for (const wake of held.sort((one, other) => one.id - other.id)) {
-    await wakeAgent(tx, await lockThread(tx, wake.thread), await loadRequest(tx.sql, wake.request), [wake]);
+    await wakeOrTell(tx, await lockThread(tx, wake.thread), await loadRequest(tx.sql, wake.request), [wake]);
   }
+}
+
+/** For wakes that have waited: their agent may since have been removed, or closed to their originator. */
+export async function wakeOrTell(...waking: Parameters<typeof wakeAgent>): Promise<TargetView> {
+  const [tx, thread] = waking;
+  const target = await wakeAgent(...waking);
+  if (target.outcome === "blocked") await notice(tx, thread, target.reason);
+  return target;
 }

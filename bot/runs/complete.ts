@@ -9,10 +9,11 @@ import { notice } from "../outbox/say.ts";
 import { actingAs, commentAsAgent } from "../routing/agent-comment.ts";
 import { reportToLeaders } from "../squads/reports.ts";
 import { type Ended, endRuns, passOn } from "./end.ts";
+import { reportFailure } from "./fail.ts";
 import { closeStatus, tellOutcome } from "./status.ts";
 
 /** Nobody waits for an answer to these. */
-const UNASKED: WakeCause[] = ["report", "autopilot", "wakeup", "quick_create"];
+const UNASKED: WakeCause[] = ["report", "autopilot", "wakeup", "quick_create", "pull_closed"];
 
 export interface Completion {
   run: string;
@@ -66,6 +67,11 @@ async function conclude(tx: Tx, ended: Ended, { text: finalText, question }: Com
   if (run.squad && !run.activity) {
     const activity = { outcome: silent ? "no_action" : "action", reason: "Inferred from its reply." };
     await tx.sql`update runs set activity = ${json(activity)} where id = ${run.id}`;
+  }
+  if (silent && run.activity?.outcome === "failed") {
+    const failure = `${code(run.agent)} could not do this. ${run.activity.reason}`.trim();
+    await closeStatus(tx, run, "Failed");
+    return reportFailure(tx, ended, failure);
   }
   const noAnswer = `${code(run.agent)} ended with no ${silent ? "answer" : "further word"}.`;
   const delegated = acting.delegators.length > 0;

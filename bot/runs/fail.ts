@@ -50,12 +50,17 @@ export async function failRun(tx: Tx, failing: Run, failure: Failure, resumed = 
 
 /** Nothing more will be tried by this agent. `what` continues a sentence that starts with its name. */
 export async function giveUp(tx: Tx, ended: Ended, what: string): Promise<void> {
-  const { run, thread, delivered } = ended;
+  const { run, delivered } = ended;
   await closeStatus(tx, run, "Failed");
   if (run.squad)
     await tx.sql`update runs set activity = ${json({ outcome: "failed", reason: run.error })} where id = ${run.id}`;
   if (await handToFallback(tx, ended, delivered, what)) return;
-  const text = `${code(run.agent)} ${what}`;
+  await reportFailure(tx, ended, `${code(run.agent)} ${what}`);
+}
+
+/** Tells the thread, and the person, leader or parent that waits for the run. */
+export async function reportFailure(tx: Tx, ended: Ended, text: string): Promise<void> {
+  const { run, thread, delivered } = ended;
   const told = await tellFinalFailure(tx, ended, text);
   await reportToLeaders(tx, thread, { run, wakes: delivered, failed: true }, async () => told.id);
   await reportFailureToParent(tx, ended, text);

@@ -7,7 +7,7 @@ import { agentFor, own } from "../names.ts";
 import { isAllowed } from "../people.ts";
 import { recordDecision } from "../routing/dispatch.ts";
 import { loadRequest } from "../routing/requests.ts";
-import { wakeAgent } from "../routing/wake.ts";
+import { wakeOrTell } from "../routing/wake.ts";
 
 /**
  * Tells each leader who delegated to a run how it ended. `report` gives the comment that says so.
@@ -74,7 +74,7 @@ export async function releaseReports(tx: Tx, thread: Thread, now: number[] = [])
     if (!first?.squad) continue;
     const request = await loadRequest(tx.sql, first.request);
     const leader = agentFor(tx.config, first.squad, request.stand_ins);
-    const outcome = await wakeAgent(tx, thread, request, [
+    const outcome = await wakeOrTell(tx, thread, request, [
       { ...first, ...leader },
       ...rest.map((wake) => ({ ...wake, ...leader })),
     ]);

@@ -4,6 +4,7 @@ import { fireScheduled } from "../autopilots/schedule.ts";
 import { settleFiring } from "../autopilots/settle.ts";
 import { startFiring } from "../autopilots/start.ts";
 import type { Bot } from "../bot.ts";
+import { expireQuestion } from "../control/unanswered.ts";
 import { makeMove } from "../issues/moves.ts";
 import type { LaneWork } from "../lanes.ts";
 import { advanceQuickCreates } from "../quick-create/advance.ts";
@@ -16,6 +17,7 @@ const HANDLERS = {
   "report firing": reportFiring,
   wakeup: fireTimedWakeup,
   "quick create": advanceQuickCreates,
+  "expire question": expireQuestion,
   "move issue": makeMove,
 } satisfies Record<string, (bot: Bot, subject: string) => Promise<void>>;
 

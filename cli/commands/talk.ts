@@ -6,7 +6,7 @@ import { call } from "../client.ts";
 import { formatRouted, oneLine, shortId } from "../format.ts";
 import { examples } from "../help.ts";
 import { DEFAULT_THREAD, priorityOption, readText } from "../input.ts";
-import { printAside, printJson, wantsJson } from "../output.ts";
+import { print, printAside, printJson, wantsJson } from "../output.ts";
 import { blockedTargets, printRouted } from "../routed.ts";
 
 interface SendOptions {
@@ -49,13 +49,15 @@ export function talkCommands(program: Command): void {
 
 async function send(words: string[], { wait, ...options }: SendOptions, command: Command): Promise<void> {
   const sent = await call("POST /api/comments", { body: { ...options, body: await readText(words.join(" ")) } });
-  if (!wait) return printRouted(command, sent);
+  const json = wantsJson(command);
+  // A command wakes nobody and is answered at once, so its answer is shown without `--wait` too.
+  if (!wait && (json || sent.targets.length > 0)) return printRouted(command, sent);
 
   const { followRequest } = await import("../follow.ts");
-  const json = wantsJson(command);
-  const followed = await followRequest(call, sent, json ? "nothing" : "progress");
+  const followed = await followRequest(call, wait ? sent : { ...sent, request: null }, json ? "nothing" : "progress");
   if (json) printJson({ ...sent, ...followed });
-  else if (sent.targets.length === 0 && followed.comments.length === 0) printAside(formatRouted(sent));
+  else if (followed.comments.length === 0 && sent.targets.length > 0) printAside("It ended with nothing to say here.");
+  else if (followed.comments.length === 0) (wait ? printAside : print)(formatRouted(sent));
   failIfAny([...blockedTargets(sent), ...failedRuns(followed.runs)]);
 }
 

@@ -38,6 +38,8 @@ const limitsSchema = z.strictObject({
   run: durationSchema.prefault("4h"),
   /** How long an approval waits before it is denied. Claude Code stops waiting after a day. */
   approval: durationSchema.pipe(z.number().max(23 * 3_600_000, "must be 23h at most")).prefault("30m"),
+  /** How long a question that holds up a leader or a parent issue waits for its answer. */
+  question: durationSchema.prefault("3d"),
   /** How long a host may be silent before it counts as offline. */
   host_silence: durationSchema.prefault("45s"),
   /** How long a run waits for a host before its fallback agent takes over, and before it fails. */

@@ -54,9 +54,12 @@ export interface ApiRoutes extends UsageRoutes {
   "POST /api/runs/:id/rerun": { gives: RoutedView };
   /**
    * Follows a thread: comments after `?after=ID`, and the unfinished runs of `?request=ID` or else of the thread.
+   * `busy` also holds while the issue that the request asked for is being written.
    * Given the last answer's `?version=`, it waits, up to 25 s, until something differs.
    */
-  "GET /api/threads/:ref/watch": { gives: { version: string; comments: CommentView[]; unfinished: RunView[] } };
+  "GET /api/threads/:ref/watch": {
+    gives: { version: string; comments: CommentView[]; unfinished: RunView[]; busy: boolean };
+  };
   "GET /api/hosts": { gives: (Host & { online: boolean; active: number })[] };
   /** Makes a token that lets one daemon in under this host name, in place of any earlier one. It is shown once. */
   "POST /api/hosts/:name/token": { gives: { name: string; token: string } };

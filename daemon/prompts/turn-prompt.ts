@@ -46,7 +46,7 @@ const CAUSES: Record<WakeCause, string> = {
   pull_closed:
     "Your pull request was closed without being merged. Do not reopen or replace it unless asked. If its issue needs another state or a word of explanation, see to that; otherwise reply with only `no_action`.",
   quick_create:
-    "Turn what is said below into exactly one issue, and do not start on the work. Run `crewline issue create --title T --body B` once, with a clear title and every detail given; add `--priority`, `--label` or `--assign` only if asked. The link is posted for you, so then reply with only `no_action`.",
+    "Turn what is said below into exactly one issue, and do not start on the work. Run `crewline issue create --title T --body B` once, with a clear title and every detail given; add `--priority`, `--label` or `--assign` only if asked. Ask nothing: list what is unclear in the issue. The link is posted for you, so then reply with only `no_action`.",
 };
 
 const CONTEXT_LOST =

@@ -45,6 +45,17 @@ const cli = (line: string, ...more: string[]) => workspace.cli([...line.split(" 
 const newestRun = async (thread: string) => (await workspace.runs(thread))[0]!;
 
 describe.concurrent("commands", () => {
+  test("send prints a command's answer without --wait, and waits for an issue that it asked for", async ({
+    expect,
+  }) => {
+    const [status, asked] = await Promise.all([
+      cli("send --thread asking status"),
+      cli("send --wait --thread filing", "new: the cart is slow, @hello"),
+    ]);
+    expect(status).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Nothing is running") });
+    expect(asked).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Created `local:issue-") });
+  });
+
   test("send --wait prints the reply; thread show, why, runs, logs and rerun tell of it", async ({ expect }) => {
     const input = Buffer.from("\uFEFFhello: grüß dich\r\nagain\r\n", "utf16le");
     const sent = await workspace.cli(["send", "--wait", "--thread", "greeting", "-"], { input });

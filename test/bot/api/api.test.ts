@@ -79,3 +79,7 @@ test("watching a request answers as soon as its reply is there", async () => {
   await host.finish(run, "Done.");
   expect((await after).comments).toMatchObject([{ body: "Done." }]);
 });
+
+test("a query's empty parameters count as not given", async () => {
+  expect(await bot.api("GET", "/api/runs?thread=&limit=")).toEqual(await bot.api("GET", "/api/runs"));
+});

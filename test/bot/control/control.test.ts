@@ -54,6 +54,15 @@ describe("steering", () => {
     expect(given(await host.answer(thread, "dev", "Done."))).toEqual(["one", "two", "three"]);
   });
 
+  test("a steer that the model got just as its run was cancelled is not given again", async () => {
+    const { thread, claim } = await steered("two", "three");
+    const got = (await news(claim)).steers.map(({ wake }) => wake);
+    await bot.api("POST", `/api/runs/${claim.run}/cancel`);
+    expect((await bot.runs(thread))[0]).toMatchObject({ state: "deferred" });
+    await host.call("run.update", { run: claim.run, steered: got });
+    expect(await bot.unfinished(thread)).toEqual([]);
+  });
+
   test("another role, a report, other rights and a provider that cannot be steered wait for the next run", async () => {
     const [role, report, plain] = [newThread(), newThread(), newThread()];
     await bot.send(role, "lead: look");
@@ -104,6 +113,25 @@ describe("approvals", () => {
       .poll(async () => (await bot.said(thread)).filter((line) => /1 was given by/.test(line)))
       .toHaveLength(2);
     expect([(await news(claim)).answers, await bot.unfinished(thread)]).toEqual([[{ id, approved: true }], ["ops"]]);
+  });
+
+  test("an answer may name the agent, a yes is told what to say, and a denial's reason reaches who asked", async () => {
+    const thread = newThread();
+    await bot.send(thread, "web: go");
+    await host.answer(thread, "lead", link("dev"));
+    const claim = await host.take(thread, "dev");
+    const ids = [await request(claim, "rm a")];
+    await bot.send(thread, "dev: yes, go ahead");
+    await lastSaid(thread).toContain("Reply `approve` or `deny`");
+    for (const text of ["dev approved", "qa: approve", "Not: approved"]) await bot.send(thread, text);
+    expect((await news(claim)).answers).toEqual([]);
+    await bot.send(thread, "@Dev approve");
+
+    ids.push(await request(claim, "rm b"));
+    await bot.send(thread, "web: anything");
+    await bot.send(thread, "deny: use staging");
+    expect((await news(claim)).answers).toEqual(expect.arrayContaining(ids.map((id, at) => ({ id, approved: !at }))));
+    expect((await steers(claim)).at(-1)).toBe("deny: use staging");
   });
 
   test("several must be told apart; silence denies, and so does the end of the run", async () => {

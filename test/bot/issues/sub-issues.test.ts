@@ -221,3 +221,15 @@ test("a run reaches its parent, siblings and children, but no other chat; a read
     host.call("repo.credential", { run: run.run, repo: "https://example.com/x", access: "push" }),
   ).rejects.toThrow("read-only");
 });
+
+test("a barrier is told on a parent that has no agent to wake", async () => {
+  const { ref: parent } = await bot.api("POST", "/api/issues", { title: "Parent" });
+  await setState((await bot.api("POST", "/api/issues", { title: "Part", parent })).ref, "done");
+  expect(await notices(parent)).toEqual([expect.stringContaining("All sub-issues are closed")]);
+});
+
+test("an issue cannot wait for one that is already cancelled", async () => {
+  const { ref } = await bot.api("POST", "/api/issues", { title: "Dropped" });
+  await setState(ref, "cancelled");
+  await expect(bot.api("POST", "/api/issues", { title: "Next", after: [ref] })).rejects.toThrow("would never start");
+});

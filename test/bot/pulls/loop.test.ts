@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { BOT_MENTION } from "../../../core/mention-links.ts";
 import { OUTSIDER } from "../../connectors/github/loopback-store.ts";
 import { CODE, PULL } from "../../connectors/github/start.ts";
 import { given } from "../driven-bot.ts";
@@ -180,6 +181,7 @@ describe("the loop", () => {
 
     store.setState(dropped.pull, "closed");
     expect(given(await host.answer(dropped.ref, "dev", "no_action"))).toEqual(["(pull_closed)"]);
+    expect(await bot.said(dropped.ref)).toEqual([]);
     store.merge(one.pull);
     await waitForState(one.ref, "done");
     expect([(await bot.thread(child)).state, (await bot.thread(parent)).state]).toEqual(["in_review", "todo"]);
@@ -204,6 +206,34 @@ describe("the loop", () => {
     await expect.poll(() => JSON.stringify(github.posts(ref))).toContain("After");
     expect(store.comments.filter((comment) => comment.issue === pull && comment.kind === "review")).toHaveLength(1);
     await host.finish(claim, "Done.");
+  });
+
+  test("an agent's own wakeup follows its pull request's checks back to the issue", async () => {
+    const issue = await github.assign({ title: "Bug", name: "dev" });
+    const claim = await host.take(issue, "dev");
+    const { pull } = await openFrom(claim);
+    store.check(pull, "test", "pending");
+    await host.api(claim, "POST", "/api/wakeups", { on: "checks_finished", note: "Tell them" });
+    await host.finish(claim, "Opened.");
+    store.check(pull, "test", "success");
+    expect(given(await host.answer(issue, "dev", "Green."))).toEqual([
+      expect.stringMatching(/None failed.*Tell them/s),
+    ]);
+  });
+
+  test("stop on an issue reaches its pull request; on the pull request, what waits behind the issue's run", async () => {
+    const { issue, ref } = await opened();
+    await bot.send(ref, "one");
+    await host.take(ref, "dev");
+    await bot.send(issue, `${BOT_MENTION} stop`);
+    expect(await bot.unfinished(ref)).toEqual([]);
+
+    await bot.send(issue, "two");
+    await bot.send(ref, "three");
+    await bot.send(ref, `${BOT_MENTION} stop`);
+    expect(given(await host.answer(issue, "dev", "Done."))).toEqual(["two"]);
+    expect(await bot.unfinished(ref)).toEqual([]);
+    expect((await bot.said(ref)).at(-1)).not.toContain("Nothing");
   });
 
   test("keeps a label's assignment when the bot's account is unassigned", async () => {

@@ -27,6 +27,10 @@ describe("names", () => {
     [`Hello ${BOT} web: ship it`, ["web"]],
     [`${BOT} ask @qa, then @coder. And @qa again`, ["qa", "coder"]],
     [`${BOT} coder: qa is failing`, ["coder"]],
+    [`${BOT} coder：修复这个`, ["coder"]],
+    [`${BOT} coder，qa：看看`, ["coder", "qa"]],
+    [`${BOT} coder—fix this`, ["coder"]],
+    [`${BOT} coder... are you there`, ["coder"]],
     [`${BOT} please ask coder`, []],
     [`${BOT} coder.ts is broken`, []],
     [`${BOT} coder's idea`, []],
@@ -42,6 +46,8 @@ describe("names", () => {
   test("need no mention of the bot in a direct message", () => {
     expect(inDirect("coder, qa: look").names).toEqual(["coder", "qa"]);
     expect(inDirect("@Crewline qa: look").names).toEqual(["qa"]);
+    expect(inDirect("\t    qa: look \r\n").names).toEqual(["qa"]);
+    expect(inDirect("    qa:\n      provider: claude").names).toEqual([]);
   });
 
   test("with a bare @ are strangers on GitHub, except straight after the bot", () => {
@@ -119,6 +125,10 @@ describe("commands and notes", () => {
     [` ${BOT}  STATUS. `, { verb: "status" }],
     [`${BOT} stop @Coder`, { verb: "stop", name: "coder" }],
     [`${BOT} qa: rerun`, { verb: "rerun", name: "qa" }],
+    [`${BOT} STOP!!!`, { verb: "stop" }],
+    [`${BOT} status ?`, { verb: "status" }],
+    [`${BOT} stop codr`, { verb: "stop", name: "codr" }],
+    [`${BOT} help code`, undefined],
     [`${BOT} stop using lodash`, undefined],
     [`${BOT} stop lodash`, undefined],
     [`${BOT} help\n\n\`\`\`\ncrash\n\`\`\``, undefined],

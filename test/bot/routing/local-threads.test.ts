@@ -169,6 +169,33 @@ describe("commands", () => {
     expect(await bot.unfinished(thread)).toEqual(["lead"]);
   });
 
+  test("stop with a misspelt name starts nothing", async () => {
+    const thread = newThread();
+    await bot.send(thread, "stop dve");
+    expect([(await bot.said(thread))[1], await bot.runs(thread)]).toEqual([expect.stringContaining("mean `dev`?"), []]);
+  });
+
+  test("stop spares what a person added to a run that it reaches in another thread", async () => {
+    const [thread, { ref }] = [newThread(), await bot.api("POST", "/api/issues", { title: "Other" })];
+    await bot.send(thread, "dev: go");
+    await host.api(await host.take(thread, "dev"), "POST", "/api/comments", { thread: ref, body: link("qa") });
+    await bot.send(ref, "qa: mine");
+    await bot.send(thread, "stop");
+    expect(given(await host.answer(ref, "qa", "Done."))).toEqual(["qa: mine"]);
+  });
+
+  test("work that is held at the limit is in the inbox, in the status, and in what stop says", async () => {
+    const thread = newThread();
+    await bot.send(thread, "dev: go");
+    for (const agent of ["dev", "qa", "dev", "qa", "dev"])
+      await host.answer(thread, agent, link(agent === "dev" ? "qa" : "dev"));
+    expect(await bot.api("GET", "/api/inbox")).toContainEqual(expect.objectContaining({ thread, kind: "failure" }));
+    await bot.send(thread, "status");
+    expect((await bot.said(thread)).at(-1)).toContain("1 held run past the request's limit");
+    await bot.send(thread, "stop");
+    expect((await bot.said(thread)).at(-1)).toBe("Crewline: Cancelled 1 held run.");
+  });
+
   test("mute leaves only explicit addressing", async () => {
     const thread = newThread();
     await bot.send(thread, "mute");

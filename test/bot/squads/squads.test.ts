@@ -194,3 +194,13 @@ test("a run whose squad has another leader by its claim is a plain run", async (
   expect([run.role, run.squad, (await bot.runs(thread))[0]!.role]).toEqual(["worker", undefined, "worker"]);
   expect(await bot.api("GET", threadPath(thread, "/why"))).toHaveLength(1);
 });
+
+test("a leader that records a failure and says nothing has its reason posted", async () => {
+  bot.reconfigure(config);
+  const thread = newThread();
+  await bot.send(thread, "web: go");
+  const lead = await host.take(thread, "lead");
+  await host.api(lead, "POST", "/api/squad/activity", { outcome: "failed", reason: "Nobody fits." });
+  await host.finish(lead, "");
+  expect((await bot.said(thread)).slice(1)).toEqual(["Crewline: `lead` could not do this. Nobody fits."]);
+});
