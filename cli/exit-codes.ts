@@ -10,6 +10,8 @@ export const EXIT = {
   denied: 4,
   /** The bot or the daemon cannot be reached. */
   unavailable: 5,
+  /** Ctrl-C at a prompt, as a shell would report it. */
+  interrupted: 130,
 } as const;
 
 const BY_STATUS: Partial<Record<UserError["status"], number>> = {

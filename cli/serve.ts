@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { recordBotUrl, recordPublicUrl } from "../core/bot-url.ts";
-import { disownDatabaseAtFirstRun } from "../core/database-url.ts";
+import { disownDatabaseAtFirstRun, OTHERS_DATABASE } from "../core/database-url.ts";
 import { readEnvironment } from "../core/environment.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { tryLockFile } from "../core/lock.ts";
@@ -15,9 +15,6 @@ import { DEFAULT_THREAD } from "./input.ts";
 import { flushOutput, print, printAside, toJson } from "./output.ts";
 
 export type ServeMode = "start" | "bot" | "daemon";
-
-const OTHERS_DATABASE =
-  "The DATABASE_URL in .env is taken to be another application's, and Crewline uses its embedded database. CREWLINE_DATABASE_URL chooses a server.";
 
 interface Serving {
   settings: Settings;

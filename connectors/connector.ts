@@ -17,6 +17,8 @@ export interface Connector {
   bareNames: boolean;
   /** Checks the login. A wrong or missing credential is a `UserError` that names its variable. */
   connect(): Promise<void>;
+  /** After `connect`, for `init` and `doctor`: looks at what the login may do. It changes nothing. */
+  inspect(): Promise<LoginReport>;
   /**
    * Holds the socket and sweeps for missed events until `signal` aborts, outliving any fault.
    * One bot of a workspace listens at a time. `onReady` is called once nothing said later can be missed.
@@ -51,6 +53,12 @@ export interface Connector {
   tracker?: Tracker;
   codeHost?: CodeHost;
   pulls?: PullReader;
+}
+
+export interface LoginReport {
+  account: string;
+  /** What will not work, each with its fix. */
+  gaps: string[];
 }
 
 export interface Access {

@@ -3,6 +3,9 @@ import { existsSync } from "node:fs";
 import type { Environment } from "./environment.ts";
 import { ensureHome, readHomeFile, writeHomeFile } from "./home.ts";
 
+export const OTHERS_DATABASE =
+  "The DATABASE_URL in .env is taken to be another application's, and Crewline uses its embedded database. CREWLINE_DATABASE_URL chooses a server.";
+
 /** `DATABASE_URL`, unless the first run found it in another application's `.env`. */
 export function ownDatabaseUrl({ env, home, fromDotenv }: Environment): string | undefined {
   const url = env.DATABASE_URL;

@@ -4,7 +4,7 @@ import { DEFAULT_HOST, DEFAULT_PORT, findBotUrl } from "./bot-url.ts";
 import { ownDatabaseUrl } from "./database-url.ts";
 import { CREDENTIAL_VARIABLES, type Environment, readEnvironment } from "./environment.ts";
 import { UserError } from "./errors.ts";
-import { ensureHome, ensureToken } from "./home.ts";
+import { ensureHome, ensureToken, readHomeFile } from "./home.ts";
 import { suggest } from "./suggest.ts";
 
 /** What a process takes from its environment and `.env`. */
@@ -73,8 +73,21 @@ const variablesSchema = z.object({
 export function loadSettings(environment: Environment = readEnvironment()): Settings {
   const variables = checkVariables(environment);
   ensureHome(environment.home);
-  const adminToken = variables.CREWLINE_ADMIN_TOKEN ?? ensureToken(environment.home, "admin-token");
-  const daemonToken = variables.CREWLINE_DAEMON_TOKEN ?? ensureToken(environment.home, "daemon-token");
+  return settingsOf(environment, variables, ensureToken);
+}
+
+/** As `loadSettings`, but it writes nothing. A token that has not been generated yet is empty. */
+export function peekSettings(environment: Environment): Settings {
+  return settingsOf(environment, checkVariables(environment), (home, name) => readHomeFile(home, name) ?? "");
+}
+
+function settingsOf(
+  environment: Environment,
+  variables: z.output<typeof variablesSchema>,
+  tokenInHome: typeof ensureToken,
+): Settings {
+  const adminToken = variables.CREWLINE_ADMIN_TOKEN ?? tokenInHome(environment.home, "admin-token");
+  const daemonToken = variables.CREWLINE_DAEMON_TOKEN ?? tokenInHome(environment.home, "daemon-token");
   const credentials = [...CREDENTIAL_VARIABLES, "CREWLINE_METRICS_TOKEN"].flatMap(
     (name) => environment.env[name] ?? [],
   );
@@ -98,7 +111,7 @@ export function loadSettings(environment: Environment = readEnvironment()): Sett
       !environment.env.CREWLINE_DATABASE_SCHEMA,
     databaseSchema: variables.CREWLINE_DATABASE_SCHEMA,
     logLevel: variables.CREWLINE_LOG_LEVEL,
-    secrets: [adminToken, daemonToken, ...passwordsIn(databaseUrl), ...credentials],
+    secrets: [adminToken, daemonToken, ...passwordsIn(databaseUrl), ...credentials].filter(Boolean),
   };
 }
 

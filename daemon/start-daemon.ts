@@ -1,18 +1,17 @@
-import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import writeFileAtomic from "write-file-atomic";
 import { UserError } from "../core/errors.ts";
 import { tryLockFile } from "../core/lock.ts";
 import type { Logger } from "../core/log.ts";
 import { PROVIDERS_THAT_STEER } from "../core/providers.ts";
 import type { Redactor } from "../core/redaction.ts";
 import type { Settings } from "../core/settings.ts";
+import { ensureHostId } from "./host/host-id.ts";
 import { readHostSettings, workspacesOf } from "./host/host-settings.ts";
-import { findInstalledProviders } from "./host/installed-providers.ts";
 import { findShortage } from "./host/shortage.ts";
 import { createSlots } from "./host/slots.ts";
+import { surveyHost } from "./host/survey.ts";
 import { createMcpBroker } from "./mcp/broker.ts";
 import { startTimer } from "./runs/watchdog.ts";
 import { type HostState, type ServedWorkspace, serveWorkspace } from "./serve-workspace.ts";
@@ -86,18 +85,18 @@ export async function startDaemon(options: DaemonOptions): Promise<RunningDaemon
       log,
     };
 
-    const identity = { id: await hostId(directory), name: host.name, labels: host.labels, slots: host.slots };
-    let providers = await findInstalledProviders(settings.env.PATH);
+    const identity = { id: await ensureHostId(settings.home), name: host.name, labels: host.labels, slots: host.slots };
+    let survey = await surveyHost(settings.env);
     const describeHost = (): HostState => ({
       ...identity,
       steers: [...PROVIDERS_THAT_STEER],
-      providers,
+      ...survey,
       full: findShortage(host, directory),
     });
     const detecting = setInterval(async () => {
-      const before = providers;
-      providers = await findInstalledProviders(settings.env.PATH);
-      if (isDeepStrictEqual(providers, before)) return;
+      const before = survey.providers;
+      survey = await surveyHost(settings.env);
+      if (isDeepStrictEqual(survey.providers, before)) return;
       void daemon.pool.clear("an agent CLI was installed or upgraded");
       for (const workspace of served) void workspace.announce();
     }, DETECT_PROVIDERS_MS);
@@ -123,12 +122,6 @@ function lock(directory: string): () => void {
   const unlock = tryLockFile(join(directory, "lock"));
   if (unlock) return unlock;
   throw new UserError(`Another daemon is using ${directory}. Stop it, or give this one its own CREWLINE_HOME.`);
-}
-
-async function hostId(directory: string): Promise<string> {
-  const path = join(directory, "host-id");
-  if (!existsSync(path)) await writeFileAtomic(path, randomUUID());
-  return readFileSync(path, "utf8").trim();
 }
 
 /** A workspace that turns the daemon away is dropped, and the others are still served. */

@@ -1,7 +1,6 @@
 import type { CommandGroup } from "../program.ts";
 import { AGENT_COMMAND_GROUPS } from "./agent-list.ts";
 import { autopilotCommands } from "./autopilots.ts";
-import { checkCommand } from "./check.ts";
 import { databaseCommands } from "./database.ts";
 import { hostCommands } from "./hosts.ts";
 import { inboxCommands } from "./inbox.ts";
@@ -9,6 +8,7 @@ import { mcpCommands } from "./mcp.ts";
 import { openCommand } from "./open.ts";
 import { quickCreateCommand } from "./quick-create.ts";
 import { serveCommands } from "./serve.ts";
+import { setupCommands } from "./setup.ts";
 import { talkCommands } from "./talk.ts";
 import { usageCommands } from "./usage.ts";
 
@@ -17,6 +17,7 @@ import { usageCommands } from "./usage.ts";
  * so they import anything heavy (zod, yaml, pino, the bot, the daemon) inside their actions.
  */
 export const COMMAND_GROUPS: CommandGroup[] = [
+  setupCommands,
   serveCommands,
   talkCommands,
   quickCreateCommand,
@@ -24,7 +25,6 @@ export const COMMAND_GROUPS: CommandGroup[] = [
   autopilotCommands,
   ...AGENT_COMMAND_GROUPS,
   openCommand,
-  checkCommand,
   hostCommands,
   databaseCommands,
   usageCommands,

@@ -4,6 +4,7 @@ import { examples } from "../help.ts";
 import { printAside, printResult, wantsJson } from "../output.ts";
 
 export function openCommand(program: Command): void {
+  program.commandsGroup("Operate:");
   program
     .command("open")
     .description("open the run page, with a link that logs one browser in")
@@ -19,15 +20,6 @@ export function openCommand(program: Command): void {
       await printResult(command, { url, expiresAt }, () => url);
       if (wantsJson(command)) return;
       printAside("This link works once, within five minutes.");
-      if (options.browser && process.stdout.isTTY) await openBrowser(url);
+      if (options.browser && process.stdout.isTTY) await (await import("../browser.ts")).openBrowser(url);
     });
-}
-
-/** A machine without a browser still has the printed link. */
-async function openBrowser(url: string): Promise<void> {
-  const { default: open } = await import("open");
-  await open(url).then(
-    (opener) => opener.on("error", () => {}),
-    () => {},
-  );
 }

@@ -17,4 +17,5 @@ export async function runDemo(client: Client, modelAgents: string[], json: boole
   const found =
     modelAgents.length > 0 ? `Also in crewline.yaml, and run only when named: ${modelAgents.join(", ")}. ` : "";
   print(paint("dim", `\n${found}Try: crewline send --wait "${agent}: hello"`));
+  print(paint("dim", "To set up your own crew, with a repository and Slack, Discord, GitHub or Linear: crewline init"));
 }

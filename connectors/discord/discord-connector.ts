@@ -13,6 +13,7 @@ import { download } from "./files.ts";
 import { DIALECT } from "./format.ts";
 import { holdGateway } from "./gateway.ts";
 import { createInbound } from "./inbound.ts";
+import { inspect } from "./inspect.ts";
 import type { Link } from "./link.ts";
 import { acknowledge, editStatus, findPost, openThread, sendPost } from "./outbound.ts";
 import { createServers } from "./servers.ts";
@@ -45,6 +46,7 @@ export function createDiscordConnector(config: DiscordConfig, context: Connector
       });
       link.botId = bot.id;
     },
+    inspect: () => inspect(link, config),
     listen: (signal, onReady) => listen(link, config, token, signal, onReady),
 
     access: (person, source) => accessOf(person, source, config, link),

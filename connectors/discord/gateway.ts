@@ -9,9 +9,11 @@ import { waitToLogIn } from "./login-backoff.ts";
 
 const { Guilds, GuildMessages, DirectMessages, MessageContent } = GatewayIntentBits;
 
+export const ENABLE_INTENT = "Turn on Message Content Intent on the Bot page of Discord's developer portal.";
+
 const FIXES: Record<string, string> = {
   "Authentication failed": "Check DISCORD_BOT_TOKEN.",
-  "Used disallowed intents": "Turn on Message Content Intent on the Bot page of Discord's developer portal.",
+  "Used disallowed intents": ENABLE_INTENT,
 };
 
 interface Gateway {

@@ -15,6 +15,7 @@ import { createdSchema } from "./payloads.ts";
 const EXPIRY_MARGIN_MS = 300_000;
 
 const grantSchema = z.object({ token: z.string(), expires_at: z.string() });
+const installationSchema = z.object({ permissions: z.record(z.string(), z.string()) });
 
 export function createAppLogin(hosts: Hosts, { env, addSecret }: ConnectorContext): Login {
   const appId = env.GITHUB_APP_ID?.trim();
@@ -59,6 +60,8 @@ export function createAppLogin(hosts: Hosts, { env, addSecret }: ConnectorContex
       const { data } = await app.request("GET /app");
       return `${z.object({ slug: z.string().toLowerCase() }).parse(data).slug}[bot]`;
     },
+    installation: async (repo) =>
+      installationSchema.parse((await app.request(`GET /repos/${repo}/installation`)).data).permissions,
     token: (repo) => grants.forceFetch(repo, { context: { repo, scope: {} } }),
     discard,
     async gitToken(repo, access) {

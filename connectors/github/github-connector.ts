@@ -7,6 +7,7 @@ import { hostsOf } from "./hosts.ts";
 import type { Repo } from "./ids.ts";
 import { listen } from "./listen.ts";
 import { once } from "./once.ts";
+import { inspect } from "./permissions.ts";
 import { acknowledge, editPost, findPost, sendPost } from "./posts.ts";
 import { createPullReader } from "./pull-reader.ts";
 import { readAccess, readComments, readThread } from "./reads.ts";
@@ -32,6 +33,7 @@ export function createGitHubConnector(config: GitHubConfig, context: ConnectorCo
     bareNames: false,
     attaches: false,
     connect: async () => void (await site()),
+    inspect: async () => inspect(await site(), repos),
     listen: (signal, onReady) => listen({ repos, intervalMs, site, pulls }, context, signal, onReady),
     webhook: secret ? createWebhook({ secret, repos, site }, context) : undefined,
 

@@ -14,6 +14,8 @@ export interface Login {
   grantAdvice: string;
   /** The account that it posts as, in lower case. An App's ends in `[bot]`. */
   account(): Promise<string>;
+  /** An App's permissions on a repository. */
+  installation?(repo: Repo): Promise<Record<string, string>>;
   token(repo: Repo): Promise<Grant>;
   /** Forgets a token that GitHub turned down. Says whether another can be had. */
   discard(token: string): boolean;

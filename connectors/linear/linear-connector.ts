@@ -45,6 +45,8 @@ export function createLinearConnector(config: LinearConfig, context: ConnectorCo
     bareNames: true,
     attaches: true,
     connect: () => connect(link),
+    // Linear does not say what a key may do, and an app's token has the scopes that were asked for.
+    inspect: async () => ({ account: link.people.viewer.name, gaps: [] }),
     async listen(signal, onReady) {
       const { log } = context;
       const intervalMs = config.poll ?? (secret ? POLL_BESIDE_WEBHOOKS_MS : POLL_MS);

@@ -17,6 +17,7 @@ export interface Slack {
 /** The bot's own account. */
 export interface Self {
   userId: string;
+  name?: string;
   botId?: string;
   teamId?: string;
   /** The workspace's address. */
@@ -29,6 +30,7 @@ const REQUIRED_SCOPES = ["chat:write", "users:read"];
 
 const authSchema = z.object({
   user_id: z.string(),
+  user: z.string().optional(),
   bot_id: z.string().optional(),
   team_id: z.string().optional(),
   url: z.string().optional(),
@@ -68,7 +70,14 @@ export async function logIn(config: SlackConfig, context: ConnectorContext): Pro
       if (wrong) throw wrong;
     });
 
-  const self = { userId: auth.user_id, botId: auth.bot_id, teamId: auth.team_id, url: auth.url, scopes };
+  const self = {
+    userId: auth.user_id,
+    name: auth.user,
+    botId: auth.bot_id,
+    teamId: auth.team_id,
+    url: auth.url,
+    scopes,
+  };
   return { config, context, token, call, self };
 }
 

@@ -4,6 +4,7 @@ import { PlatformError } from "../platform-error.ts";
 import { createAccessCheck } from "./access.ts";
 import { fetchFile } from "./files.ts";
 import { formatForSlack } from "./format.ts";
+import { inspect } from "./inspect.ts";
 import { listen } from "./listen.ts";
 import { logIn, mayUse, readCredentials, type Slack } from "./login.ts";
 import { isSpoken, readMessages, toComment } from "./messages.ts";
@@ -33,6 +34,7 @@ export function createSlackConnector(config: SlackConfig, context: ConnectorCont
       const login = await logIn(config, context);
       connection = { ...login, access: createAccessCheck(login), receive: createReceiver(login) };
     },
+    inspect: async () => inspect(slack().self),
     listen: async (signal, onReady) => listen(slack(), receive, signal, onReady),
     webhook: secret ? (request) => answerWebhook(request, { secret, receive, log: context.log }) : undefined,
 

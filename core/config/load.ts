@@ -9,9 +9,7 @@ import { type Config, configSchema } from "./schema.ts";
 export function loadConfig(path: string): Config {
   const text = readTextFile(path);
   if (text === undefined)
-    throw new UserError(
-      `${path} does not exist. \`crewline start\` writes a first one; CREWLINE_CONFIG names another.`,
-    );
+    throw new UserError(`${path} does not exist. \`crewline init\` writes one; CREWLINE_CONFIG names another.`);
   const nearby = relative(process.cwd(), path);
   return parseConfig(text, nearby.startsWith("..") ? path : nearby);
 }

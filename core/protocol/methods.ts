@@ -20,6 +20,9 @@ const hostSchema = z.object({
   labels: z.array(z.string()),
   /** The agent CLIs on this host. An agent that has its own `command` needs none. */
   providers: z.array(z.object({ name: z.string(), version: z.string().optional() })),
+  /** For `crewline doctor`: those for which it found no login, and why it cannot sandbox a run. */
+  withoutLogin: z.array(z.string()).optional(),
+  sandboxProblem: z.string().optional(),
   /** The providers whose turns it can add a comment to. */
   steers: z.array(z.string()).optional(),
   slots: z.int(),

@@ -8,9 +8,7 @@ import type { Provider, ProviderSpec } from "./provider.ts";
 export interface Cli extends Omit<Provider, "start" | "longLived"> {
   /** Its name in messages. */
   title: string;
-  /** Completes "On the host, …". */
   howToLogIn: string;
-  /** The user's login files, by their paths in a home. */
   logins: string[];
   setUp(spec: ProviderSpec): Setup;
 }

@@ -13,6 +13,10 @@ export interface Provider {
   skillFolder: { under: "cwd" | "home"; path: string };
   /** The host's variables that it logs in or finds its model with. A final `*` matches any ending. */
   loginVariables: string[];
+  /** The user's login files, by their paths in a home. */
+  logins?: string[];
+  /** Completes "On the host, …". */
+  howToLogIn?: string;
   /** Whether a process can take more than one turn, and so is worth keeping warm. */
   longLived: boolean;
   /** Starts a process and does its handshake, without a model call. A failure to start surfaces in `turn`. */

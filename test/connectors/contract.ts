@@ -40,6 +40,9 @@ const unknownOutcome = (fault: "server_error" | "drop" | "hang") =>
 
 const PARTS = {
   login: {
+    async "a login that may do everything shows its account and no gap"({ connector, expect }) {
+      expect(await connector.inspect()).toEqual({ account: expect.stringMatching(/crewline|UBOT/i), gaps: [] });
+    },
     async "a wrong or missing token is reported by its variable"({ platform, expect }) {
       for (const value of ["wrong-token", undefined]) {
         const context = fakeContext({ ...platform.env, [platform.tokenVariable]: value });

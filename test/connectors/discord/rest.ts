@@ -16,6 +16,9 @@ export function serveRest(http: Http, server: ReturnType<typeof createServer>, g
     /** Addresses signed with any other value have lapsed. */
     signature: "first",
     maxUploadBytes: 10 * 2 ** 20,
+    /** The flag is the Message Content Intent. */
+    application: { id: users.bot.id, name: "Crewline", flags: 1 << 19 } as Record<string, unknown>,
+    joined: [{ id: guild.id, name: guild.name, permissions: "309237746752" }],
   };
   const error = (c, status: number, code: number, message: string) => c.json({ code, message }, status);
   const faults = createPostFaults({
@@ -46,6 +49,8 @@ export function serveRest(http: Http, server: ReturnType<typeof createServer>, g
     return c.req.header("authorization") === `Bot ${state.token}` ? next() : error(c, 401, 0, "401: Unauthorized");
   });
   api.get("/users/:me", (c) => c.json(users.bot));
+  api.get("/users/:me/guilds", (c) => c.json(state.joined));
+  api.get("/applications/:me", (c) => c.json(state.application));
   api.get("/gateway/bot", (c) => {
     const session_start_limit = { total: 1000, remaining: 1000, reset_after: 0, max_concurrency: 1 };
     return c.json({ url: gatewayUrl(), shards: 1, session_start_limit });

@@ -38,6 +38,11 @@ export function createLogins(kind: "token" | "app", owners: string[]) {
     env: (kind === "app"
       ? { GITHUB_APP_ID: APP_ID, GITHUB_PRIVATE_KEY: pem }
       : { GITHUB_TOKEN: grants[0]!.token }) as Record<string, string>,
+    /** The App's, on every installation. */
+    permissions: {
+      ...{ metadata: "read", issues: "write", pull_requests: "write", contents: "write" },
+      ...{ checks: "read", statuses: "read", actions: "read" },
+    } as Record<string, string>,
     grantOf: (token: string) => grants.find((grant) => grant.token === token),
     grantFor: (c: LoopbackContext) => logins.grantOf(credentialOf(c)),
     /** Every token given out so far stops working. An App can get new ones. */
@@ -55,7 +60,7 @@ export function createLogins(kind: "token" | "app", owners: string[]) {
       api.get("/repos/:owner/:name/installation", (c) => {
         if (!isApp(c)) return refuse(c);
         const index = owners.indexOf(c.req.param("owner"));
-        return index < 0 ? c.notFound() : c.json({ id: index + 1 });
+        return index < 0 ? c.notFound() : c.json({ id: index + 1, permissions: logins.permissions });
       });
       api.post("/app/installations/:id/access_tokens", async (c) => {
         if (!isApp(c)) return refuse(c);
