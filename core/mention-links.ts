@@ -14,7 +14,7 @@ export function mentionLink(type: MentionType, name: string, label: string = nam
 }
 
 export function mentionUrl(type: MentionType, name: string): string {
-  return `mention://${type}/${encodeURI(name).replace(/\(/g, "%28").replace(/\)/g, "%29")}`;
+  return `mention://${type}/${encodeURI(name).replace(/\(/g, "%28").replace(/\)/g, "%29").replace(/&/g, "%26")}`;
 }
 
 /** What connectors put in place of a mention of the bot's own account. */

@@ -73,7 +73,7 @@ function partFor(node: Nodes, text: string, dialect: Dialect, bold: boolean): Pa
   if (node.type !== "link" && node.type !== "image" && node.type !== "definition") return undefined;
   const mention = node.type === "link" && parseMentionUrl(node.url);
   if (mention) return mentionPart(mention, node, dialect, bold);
-  return node.url.includes("@") ? addressPart(sourceOf(node, text), node.url) : undefined;
+  return node.url.includes("@") ? addressPart(sourceOf(node, text), node.url, dialect) : undefined;
 }
 
 function mentionPart({ type, name }: Mention, link: Link, dialect: Dialect, bold: boolean): Part {
@@ -90,9 +90,9 @@ function mentionPart({ type, name }: Mention, link: Link, dialect: Dialect, bold
 }
 
 /** A zero-width space would break an address such as `https://npmjs.com/package/@qa/tools`. */
-function addressPart(source: string, url: string): Part {
+function addressPart(source: string, url: string, { inert = String }: Dialect): Part {
   const encoded = url.replaceAll("@", "%40");
-  const canStay = source === url && !/@(?:everyone|here)|</i.test(url);
+  const canStay = source === url && inert(url) === url && !/@(?:everyone|here)|</i.test(url);
   if (canStay) return { kind: "verbatim", text: source };
   const hasAtInPath = /^https?:\/\/[^/@]+\//i.test(url);
   return { kind: "prose", text: hasAtInPath ? source.replaceAll(url, () => encoded) : source };
