@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, messageOf, UserError } from "./errors.ts";
 
@@ -8,6 +8,9 @@ const MAX_BYTES = 2 ** 20;
 export function readTextFile(path: string): string | undefined {
   try {
     const stats = statSync(path);
+    // A link to a device could be read without end. Password managers serve .env through a pipe.
+    if ((stats.isCharacterDevice() || stats.isBlockDevice()) && realpathSync(path) !== "/dev/null")
+      throw new Error("it is a device");
     if (stats.size > MAX_BYTES) throw new Error("it is larger than 1 MiB");
     const text = decodeText(readFileSync(path));
     if (/[\0\uFFFD]/.test(text)) throw new Error("it is not UTF-8 text. Save it as UTF-8");

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { type Document, isMap, parseDocument } from "yaml";
 import { UserError } from "../core/errors.ts";
 import type { SkillFile } from "./bundle.ts";
@@ -46,7 +47,8 @@ function parseSkill(files: SkillFile[]): SkillText {
   const rest = text.slice(opening.length);
   const closing = /^---[^\S\n]*(?:\n|$)/m.exec(rest.slice(0, MAX_FRONTMATTER_LENGTH));
   if (!closing) throw new UserError(`the frontmatter of its ${SKILL_FILE} needs a closing --- within 16 KiB`);
-  const written = rest.slice(0, closing.index);
+  // As copied from a web page or a terminal.
+  const written = stripVTControlCharacters(rest.slice(0, closing.index)).replaceAll("\u00A0", " ");
   const yaml = parseDocument(written).errors.length > 0 ? quoteProse(written) : written;
   const frontmatter = parseDocument(yaml);
   const [error] = frontmatter.errors;

@@ -83,6 +83,7 @@ function meantValue(issue: Issue, source: YamlSource): unknown {
   if (issue.code !== "invalid_type") return undefined;
   if (input === null && (issue.expected === "object" || issue.expected === "record")) return {};
   if (input === null && issue.expected === "array") return [];
+  if (typeof input === "string" && issue.expected === "number" && /^\s*\d+\s*$/.test(input)) return Number(input);
   // YAML would round a Discord id, and read version 1.10 as 1.1.
   const isScalar = typeof input === "number" || typeof input === "boolean";
   return isScalar && issue.expected === "string" ? source.textOf(issue.path) : undefined;

@@ -12,6 +12,11 @@ test.each([
     "---\n# kept\nname: cafe-review\ndescription: D\nmetadata:\n  version: 1.10\n---\nBody",
   ],
   [
+    "no-break spaces and colour codes",
+    "---\nname:\u00A0a\n\x1b[32mdescription: Use it\x1b[0m\n---\nBody",
+    "---\nname: a\ndescription: Use it\n---\nBody",
+  ],
+  [
     "a colon in its description",
     "\n--- \nname: a\ndescription: Use when: asked\n--- \nBody",
     '---\nname: a\ndescription: "Use when: asked"\n---\nBody',

@@ -127,6 +127,11 @@ test.each([
   expect(message).not.toContain("hunter2");
 });
 
+test("takes a whole number in quotes", () => {
+  expect(parseConfig(`${CODER}limits: { runs_per_request: "12" }`).limits.runs_per_request).toBe(12);
+  expect(problems(`${CODER}limits: { runs_per_request: "1,200" }`)).toContain("must be a number");
+});
+
 test("refuses runaway aliases and nesting", () => {
   const levels = Array.from({ length: 12 }, (_, n) => `l${n + 1}: &l${n + 1} [${`*l${n},`.repeat(9)}]`);
   expect(problems(["l0: &l0 [x]", ...levels].join("\n"))).toContain("Aliases must expand at most");
