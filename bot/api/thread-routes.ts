@@ -38,6 +38,7 @@ export const threadRoutes: Hono<ApiEnv> = new Hono<ApiEnv>()
       const runs = request
         ? await bot.db.sql<Run>`
             select * from runs where id in (select run from wakes where request = ${request} and state in ('owed', 'delivered'))
+              and (${!context.env.run} or thread = ${ref})
             order by position`
         : await bot.db.sql<Run>`select * from runs where thread = ${ref} and ended_at is null order by position`;
       for (const run of runs) followed.add(run.thread);

@@ -11,7 +11,7 @@ import { findThread, lockThread, type Thread } from "../mirror/threads.ts";
 import { agentFor } from "../names.ts";
 import { defaultProject, namedProject, workingProject } from "../projects.ts";
 import { dispatch } from "../routing/dispatch.ts";
-import { beginRequest, loadRequest } from "../routing/requests.ts";
+import { beginUnlimitedRequest, loadRequest } from "../routing/requests.ts";
 import { lastRunOf } from "../runs/of-request.ts";
 import { type Firing, loadFiring, lockFiring } from "./firings.ts";
 import { openWorkThread, originatorOf, titleOf } from "./setting.ts";
@@ -87,7 +87,7 @@ async function actorFor(tx: Tx, id: string): Promise<Actor> {
   const firing = await lockFiring(tx, id);
   const originator = originatorOf(tx.config, firing);
   if (firing.request) return { author: originator.name, request: await loadRequest(tx.sql, firing.request) };
-  const request = await beginRequest(tx.sql, originator);
+  const request = await beginUnlimitedRequest(tx.sql, originator);
   await tx.sql`update firings set request = ${request.id} where id = ${id}`;
   return { author: originator.name, request };
 }

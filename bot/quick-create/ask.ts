@@ -8,7 +8,7 @@ import { agentFor } from "../names.ts";
 import { acknowledge, notice } from "../outbox/say.ts";
 import { dispatch, recordDecision } from "../routing/dispatch.ts";
 import type { Speaker } from "../routing/person-comment.ts";
-import { beginRequest } from "../routing/requests.ts";
+import { beginRequest, refusalOf } from "../routing/requests.ts";
 import { noDefaultAgent } from "../routing/route.ts";
 import { setTimer } from "../timers/timers.ts";
 
@@ -47,6 +47,11 @@ export async function askForIssue(
   }
   const { agent } = agentFor(tx.config, name);
   const request = await beginRequest(tx.sql, speaker);
+  const refusal = refusalOf(tx, request);
+  if (refusal) {
+    const blocked = [{ agent, reason: refusal.reason }];
+    return dispatch(tx, thread, { reason: REASON, targets: [], blocked }, { ...trigger, request });
+  }
   await tx.sql`
     insert into quick_creates (request, thread, agent, comment, about, words)
     values (${request.id}, ${thread.ref}, ${agent}, ${comment.id}, ${comment.reply_to}, ${words})`;

@@ -4,7 +4,7 @@ import { json } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
 import type { Thread } from "../mirror/threads.ts";
 import { notice } from "../outbox/say.ts";
-import type { Request } from "./requests.ts";
+import { type Request, refusalOf } from "./requests.ts";
 import type { Route, Target } from "./route.ts";
 import { wakeAgent } from "./wake.ts";
 
@@ -36,7 +36,11 @@ export async function dispatch(tx: Tx, thread: Thread, route: Dispatchable, trig
     outcomes.push(outcome);
   }
   const refusals = outcomes.filter(({ outcome }) => outcome === "blocked").map(({ reason }) => reason);
-  if (refusals.length > 0) await notice(tx, thread, refusals.join("\n\n"), { replyTo: comment });
+  if (refusals.length > 0)
+    await notice(tx, thread, [...new Set(refusals)].join("\n\n"), {
+      replyTo: comment,
+      key: refusalOf(tx, request)?.key,
+    });
   return recordDecision(tx, thread, trigger, route.reason, outcomes, addressed);
 }
 

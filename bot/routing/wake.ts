@@ -10,9 +10,9 @@ import { code, own } from "../names.ts";
 import { notice } from "../outbox/say.ts";
 import { isAllowed } from "../people.ts";
 import { ownProjectName, projectOf } from "../projects.ts";
-import { loadRequest, type Request } from "./requests.ts";
+import { loadRequest, type Request, refusalOf } from "./requests.ts";
 
-/** The one way in for every trigger: checks the agent's `allow` list and the request's limit, then queues. */
+/** The one way in for every trigger: checks the agent's `allow` list and the limits on runs, then queues. */
 export async function wakeAgent(
   tx: Tx,
   thread: Thread,
@@ -27,6 +27,8 @@ export async function wakeAgent(
     const reason = `${code(agent)} does not take requests from ${code(request.originator.name)}: see its \`allow\` list.`;
     return { agent, outcome: "blocked", reason };
   }
+  const refusal = refusalOf(tx, request);
+  if (refusal) return { agent, outcome: "blocked", reason: refusal.reason };
 
   const limit = tx.config.limits.runs_per_request;
   const counted =

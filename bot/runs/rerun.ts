@@ -8,7 +8,7 @@ import { lockThread } from "../mirror/threads.ts";
 import { acknowledge, notice } from "../outbox/say.ts";
 import { recordDecision } from "../routing/dispatch.ts";
 import type { Speaker } from "../routing/person-comment.ts";
-import { beginRequest } from "../routing/requests.ts";
+import { beginRequest, refusalOf } from "../routing/requests.ts";
 import { wakeAgent } from "../routing/wake.ts";
 import { deliveredWakes } from "./find.ts";
 
@@ -30,7 +30,8 @@ export async function rerun(tx: Tx, run: Run, speaker: Speaker, command?: Commen
     .map((wake): Wake => ({ ...wake, ...again, cause: wake.comment ? "rerun" : wake.cause }));
   const outcome = await wakeAgent(tx, thread, request, [first, ...rest], { fresh: true });
   if (outcome.outcome !== "blocked") await closeQuestion(tx, run.id, "Its question was dropped");
-  if (outcome.outcome === "blocked") await notice(tx, thread, outcome.reason, { replyTo: command?.id });
+  if (outcome.outcome === "blocked")
+    await notice(tx, thread, outcome.reason, { replyTo: command?.id, key: refusalOf(tx, request)?.key });
   else if (command) await acknowledge(tx, thread, command);
   return recordDecision(tx, thread, { author: speaker.name, comment: command?.id, request }, "A rerun was asked for.", [
     outcome,

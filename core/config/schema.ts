@@ -32,6 +32,7 @@ const personSchema = z.strictObject({
 
 const limitsSchema = z.strictObject({
   runs_per_request: z.int().min(1).default(30),
+  runs_per_person_per_minute: z.int().min(1).default(600),
   /** How long a provider may be silent, outside and inside a tool call, and how long a run may take in all. */
   idle: durationSchema.prefault("30m"),
   tool_call: durationSchema.prefault("2h"),

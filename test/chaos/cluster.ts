@@ -40,7 +40,7 @@ export async function createCluster({ embedded = false, limits = {} }) {
     agents: Object.fromEntries(AGENTS.map((name) => [name, agent])),
     squads: { crew: { leader: "lead", members: ["dev"] } },
     connectors: Object.fromEntries(Object.entries(platforms).map(([name, { config }]) => [name, config])),
-    limits,
+    limits: { runs_per_person_per_minute: 1_000_000, ...limits },
   });
 
   const slots = (AGENTS.length * CAP) / (embedded ? 1 : 3);

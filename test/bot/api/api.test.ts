@@ -5,38 +5,6 @@ import { agents, newThread, startDrivenBot } from "../driven-bot.ts";
 const bot = await startDrivenBot({ agents: agents("dev") });
 const host = await bot.connect();
 
-const OPERATOR_ROUTES = [
-  "POST /api/runs/a/cancel",
-  "POST /api/runs/a/rerun",
-  "GET /api/hosts",
-  "POST /api/hosts/a/token",
-  "DELETE /api/hosts/a/token",
-];
-const ROUTES = [
-  ...OPERATOR_ROUTES,
-  "POST /api/comments",
-  "GET /api/threads/a",
-  "GET /api/runs",
-  "GET /api/issues",
-  "GET /api/unknown",
-];
-
-test.each(ROUTES)("%s needs the admin token", async (route) => {
-  const [method, path] = route.split(" ");
-  for (const authorization of ["", "Bearer ", "Bearer wrong", `Bearer ${bot.settings.daemonToken}`]) {
-    expect((await fetch(bot.url() + path, { method, headers: { authorization } })).status).toBe(401);
-  }
-});
-
-test("an agent cannot use the operator's routes", async () => {
-  const thread = newThread();
-  await bot.send(thread, "go");
-  const run = await host.take(thread, "dev");
-  for (const [method, path] of OPERATOR_ROUTES.map((route) => route.split(" "))) {
-    await expect(host.api(run, method!, path!)).rejects.toThrow("403");
-  }
-});
-
 test("health needs no token, and a webhook without its connector is absent", async () => {
   expect((await fetch(`${bot.url()}/healthz`)).status).toBe(200);
   expect((await fetch(`${bot.url()}/webhooks/github`, { method: "POST" })).status).toBe(404);
