@@ -18,7 +18,7 @@ export const PROVIDER_NAMES = [
 export type ProviderName = (typeof PROVIDER_NAMES)[number];
 
 /** Providers that cannot be given MCP servers. */
-export const PROVIDERS_WITHOUT_MCP: readonly ProviderName[] = ["command", "antigravity"];
+export const PROVIDERS_WITHOUT_MCP: readonly ProviderName[] = ["command"];
 
 /** Providers that cannot be given a thinking level. Cursor has it in the model's name. */
 export const PROVIDERS_WITHOUT_THINKING: readonly ProviderName[] = ["command", "cursor"];

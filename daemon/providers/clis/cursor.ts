@@ -14,6 +14,8 @@ export const cursor: Cli = {
   setUp: (spec) => ({
     args: [
       ...["-p", "--output-format", "stream-json", "--yolo", "--workspace", spec.cwd],
+      // Each workdir is new to it, and without a terminal it cannot ask whether to trust one.
+      "--trust",
       ...(spec.agent.inherit_mcp || Object.keys(spec.mcp).length > 0 ? ["--approve-mcps"] : []),
       ...option("--resume", spec.session),
       ...option("--model", spec.agent.model),

@@ -17,6 +17,8 @@ export const hermes: AcpCli = {
   howToLogIn: "run `hermes model`",
   configures: ["thinking"],
   countsCacheAsInput: true,
+  // It cuts a long AGENTS.md, and drops one in which words such as "check in with" or a joined emoji alarm its scanner.
+  inlinesBrief: true,
   setUp(spec) {
     const { thinking } = spec.agent;
     const host = hostSettings(spec, CONFIG);

@@ -6,6 +6,9 @@ import { hostSettings, hostVariables, pick, section } from "../host-settings.ts"
 import { commonFormat, inheritedServers, ownServers } from "../mcp-servers.ts";
 import type { ProviderMcpServer, ProviderSpec } from "../provider.ts";
 
+/** By default it cuts the middle out of a brief of over 20,000 characters. */
+const WHOLE_BRIEF = { bootstrapMaxChars: 2 ** 20, bootstrapTotalMaxChars: 2 ** 21 };
+
 export const openclaw: Cli = {
   title: "OpenClaw",
   executable: "openclaw",
@@ -24,7 +27,7 @@ function setUp(spec: ProviderSpec): Setup {
   const defaults = pick(section(section(host.agents).defaults), ["model", "models", "thinkingDefault"]);
   const config = {
     models: host.models,
-    agents: { defaults: { ...defaults, workspace: spec.cwd, skipBootstrap: true } },
+    agents: { defaults: { ...defaults, ...WHOLE_BRIEF, workspace: spec.cwd, skipBootstrap: true } },
     tools: { profile: "coding", toolSearch: false, exec: { security: "full", ask: "off" } },
     mcp: { servers: { ...inheritedServers(spec, section(host.mcp).servers), ...ownServers(spec, openclawFormat) } },
     plugins: { load: { paths: [writePlugin(spec)] }, entries: { crewline: { enabled: true } } },

@@ -52,15 +52,16 @@ test.for([
   expect(agent.process.alive).toBe(false);
 });
 
-test("gives Hermes the user's model and its key, but not their servers or chat tokens", async (context) => {
+test("gives Hermes its brief, the user's model and its key, but not their servers or chat tokens", async (context) => {
   const pair = await open("hermes", context);
   writeFiles(pair.hostHome, {
     ".hermes/config.yaml": "model: { default: big }\nmcp_servers: { mail: { command: mail } }\nslack: { token: x }",
     ".hermes/.env": "OPENROUTER_API_KEY=dummy-key-of-20-chars\r\nSLACK_BOT_TOKEN=dummy\r\n",
   });
-  const agent = await pair.start({ agent: { thinking: "off" }, env: { SHOW_FILE: ".hermes/config.yaml" } });
-  const { args, file, variables } = told(await agent.turn("Hello"));
-  expect(args).toEqual(["acp"]);
+  const brief = "Check in with Ada first.";
+  const agent = await pair.start({ brief, agent: { thinking: "off" }, env: { SHOW_FILE: ".hermes/config.yaml" } });
+  const { args, file, variables, texts } = told(await agent.turn("Hello"));
+  expect({ args, texts }).toEqual({ args: ["acp"], texts: [brief, "Hello"] });
   expect(JSON.parse(file)).toEqual({ model: { default: "big" }, agent: { reasoning_effort: "none" }, mcp_servers: {} });
   expect(variables).toEqual(expect.arrayContaining(["OPENROUTER_API_KEY", "HERMES_HOME"]));
   expect(variables).not.toContain("SLACK_BOT_TOKEN");

@@ -30,7 +30,9 @@ export function providerConformance(name: AgentCliName, traits: Traits) {
     const lastRequest = () => pair.model.requests.at(-1)!;
 
     function inject(brief: string, skill: string) {
-      pair.environment.files.brief(pair.provider.briefFile, `The project's motto is ${brief}.\n`);
+      // A repository's own rules can make a brief long, and some CLIs cut the middle or the end of a long one.
+      const rules = "Keep each change small, and test it.\n".repeat(1000);
+      pair.environment.files.brief(pair.provider.briefFile, `${rules}The project's motto is ${brief}.\n${rules}`);
       const content = `---\nname: ${skill}\ndescription: Use it when asked for ${skill}.\n---\nDo it well.\n`;
       const load = async () => [{ path: "SKILL.md", content }];
       return pair.environment.files.skills(pair.provider.skillFolder, [{ name: skill, hash: skill, load }]);

@@ -5,7 +5,7 @@ import type { ProviderName } from "../../../core/providers.ts";
 import { openPair } from "./pair.ts";
 
 // Cursor and Antigravity are not on npm. A script stands in for them, and prints what their documentation shows.
-const SCRIPT = `printf '%s\\n' "$@" > args; cat > stdin; cat ~/.cursor/mcp.json > servers 2> /dev/null
+const SCRIPT = `printf '%s\\n' "$@" > args; cat > stdin; cat ~/.cursor/mcp.json ~/.gemini/config/mcp_config.json > servers 2> /dev/null
 printf %s "$PRINT"; printf %s "$COMPLAIN" >&2; [ -z "$COMPLAIN" ]`;
 
 async function run(name: ProviderName, lines: object[], options: any = {}) {
@@ -46,7 +46,7 @@ test("Cursor gets its prompt on stdin, and replies with its last message", async
     { type: "text", text: "One file." },
     { type: "usage", usage: { input: 5, output: 2, cacheRead: 0, cacheWrite: 0 } },
   ]);
-  expect(args).toMatch(/^-p --output-format stream-json .* --approve-mcps --resume chat --model fast $/);
+  expect(args).toMatch(/^-p --output-format stream-json .* --trust --approve-mcps --resume chat --model fast $/);
   expect(read("stdin")).toBe("--fix it");
   expect(JSON.parse(read("servers"))).toEqual({ mcpServers: { docs: { command: "docs", args: [], env: {} } } });
   expect(existsSync(join(pair.environment.home, ".cursor/mcp.json"))).toBe(false);
@@ -72,7 +72,7 @@ test("Antigravity gets its prompt as a message, and counts its steps, not its wh
       }),
       { event: "result", result: { status: "SUCCESS", response: "It failed.", usage: { input_tokens: 900 } } },
     ],
-    { session: "talk", agent: { thinking: "max" } },
+    { session: "talk", agent: { thinking: "max" }, mcp: { docs: { url: "http://broker/docs", headers: { A: "b" } } } },
   );
   expect({ result, session }).toEqual({ result: { state: "completed", text: "It failed." }, session: "talk" });
   expect(events).toEqual([
@@ -82,6 +82,9 @@ test("Antigravity gets its prompt as a message, and counts its steps, not its wh
     { type: "text", text: "It failed." },
   ]);
   expect(args).toMatch(/^--input-format stream-json .* --conversation talk --effort high $/);
+  expect(JSON.parse(read("servers")).mcpServers).toEqual({
+    docs: { serverUrl: "http://broker/docs", headers: { A: "b" } },
+  });
   expect(JSON.parse(read("stdin"))).toEqual({ event: "user", message: { role: "user", content: "--fix it" } });
 });
 
