@@ -1,10 +1,13 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { SSEClientTransport, SseError } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { McpError, type Request, type Result, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { mcpUrlProblem, type RemoteMcpServer } from "../../core/config/mcp.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { VERSION } from "../../core/package.ts";
+import { unlessAborted } from "../workdirs/unless-aborted.ts";
 import { upstreamFetch } from "./upstream-fetch.ts";
 
 const CONNECT_TIMEOUT_MS = 20_000;
@@ -57,7 +60,7 @@ export function createUpstream(name: string, server: RemoteMcpServer): Upstream 
     request: (request, options) => send(request, options, true),
     async close() {
       const client = await session?.catch(() => undefined);
-      const transport = client?.transport as StreamableHTTPClientTransport | undefined;
+      const transport = client?.transport instanceof StreamableHTTPClientTransport ? client.transport : undefined;
       const giveUp = setTimeout(() => client?.close(), 2000);
       await transport?.terminateSession().catch(() => undefined);
       clearTimeout(giveUp);
@@ -69,28 +72,53 @@ export function createUpstream(name: string, server: RemoteMcpServer): Upstream 
 async function openSession({ url, headers, internal }: RemoteMcpServer, onClose: () => void): Promise<Client> {
   const problem = mcpUrlProblem(url, internal);
   if (problem) throw new Error(`its url ${problem}`);
-  const client = new Client({ name: "crewline", version: VERSION });
-  client.onclose = onClose;
-  // The SDK would leave a call waiting for an answer that can no longer come.
-  client.onerror = ({ message }) => {
-    if (message.startsWith("SSE stream disconnected")) void client.close();
-  };
   const fetch = upstreamFetch(internal);
-  const transport = new StreamableHTTPClientTransport(new URL(url), {
-    requestInit: { headers },
+  const requestInit = { headers };
+  const streamable = new StreamableHTTPClientTransport(new URL(url), {
+    requestInit,
     // Notifications are not passed on, so their standing stream is declined.
     fetch: async (target, init) =>
       init?.method === "GET" && !new Headers(init.headers).has("last-event-id")
         ? new Response(null, { status: 405 })
         : fetch(target, init),
   });
-  await client.connect(transport, { timeout: CONNECT_TIMEOUT_MS });
+  return connectOver(streamable, onClose).catch((error: unknown) => {
+    // By the protocol, a server that refuses the first POST like this may have the older transport.
+    if (![400, 404, 405].includes(statusOf(error))) throw error;
+    return connectOver(new SSEClientTransport(new URL(url), { requestInit, fetch }), onClose).catch((second: unknown) =>
+      Promise.reject(isLoginRefused(second) ? second : error),
+    );
+  });
+}
+
+async function connectOver(transport: Transport, onClose: () => void): Promise<Client> {
+  const client = new Client({ name: "crewline", version: VERSION });
+  // The SDK would leave a call waiting for an answer that can no longer come.
+  client.onerror = (error) => {
+    if (error instanceof SseError || error.message.startsWith("SSE stream disconnected")) void client.close();
+  };
+  try {
+    // The SDK's own limit does not cover the wait for the older transport's first event.
+    await unlessAborted(client.connect(transport), AbortSignal.timeout(CONNECT_TIMEOUT_MS));
+  } catch (error) {
+    await client.close();
+    throw error;
+  }
+  client.onclose = onClose;
   return client;
 }
 
+function statusOf(error: unknown): number {
+  return (error instanceof StreamableHTTPError || error instanceof SseError ? error.code : undefined) ?? 0;
+}
+
+function isLoginRefused(error: unknown): boolean {
+  return [401, 403].includes(statusOf(error));
+}
+
 function unreachable(name: string, error: unknown): UserError {
-  const status = error instanceof StreamableHTTPError ? error.code : undefined;
-  const reason =
-    status === 401 || status === 403 ? `it refused the login (HTTP ${status}). Check its headers` : messageOf(error);
+  const reason = isLoginRefused(error)
+    ? `it refused the login (HTTP ${statusOf(error)}). Crewline does no OAuth login, so put an API key or token in its headers`
+    : messageOf(error);
   return new UserError(`Cannot use the MCP server ${name}: ${reason}`, { status: 502 });
 }

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
 import { z } from "zod";
 import { startHttpServer } from "./http-server.ts";
@@ -14,7 +16,7 @@ export async function startMcpServer() {
   const state = { connections: 0, calls: [] as string[], description: "Searches the docs." };
   http.server.on("connection", () => state.connections++);
 
-  async function openSession() {
+  function createServer() {
     const server = new McpServer({ name: "docs", version: "1" }, { instructions: "Search first." });
     const answer = (tool: string, text: string) => {
       state.calls.push(tool);
@@ -32,12 +34,16 @@ export async function startMcpServer() {
       return answer("wait", "cancelled");
     });
     server.registerResource("guide", "docs://guide", {}, (uri) => ({ contents: [{ uri: uri.href, text: "Guide" }] }));
+    return server;
+  }
+
+  async function openSession() {
     const transport = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (id) => void sessions.set(id, transport),
       onsessionclosed: (id) => void sessions.delete(id),
     });
-    await server.connect(transport);
+    await createServer().connect(transport);
     return transport;
   }
 
@@ -48,7 +54,20 @@ export async function startMcpServer() {
     const transport = id ? sessions.get(id) : await openSession();
     return transport ? transport.handleRequest(c.req.raw) : c.text("unknown session", 404);
   });
+
+  // The older transport: answers come over a standing stream.
+  const streams = new Map<string, SSEServerTransport>();
+  http.app.on(["GET", "POST"], ["/sse", "/messages"], async (c) => {
+    if (c.req.path === "/sse" && c.req.method === "POST") return c.text("Method Not Allowed", 405);
+    if (c.req.header("authorization") !== `Bearer ${MCP_KEY}`) return c.text("no", 401);
+    const { incoming, outgoing } = c.env as any;
+    const stream = streams.get(c.req.query("sessionId")!) ?? new SSEServerTransport("/messages", outgoing);
+    if (streams.has(stream.sessionId)) await stream.handlePostMessage(incoming, outgoing, await c.req.json());
+    else await createServer().connect(streams.set(stream.sessionId, stream).get(stream.sessionId)!);
+    return RESPONSE_ALREADY_SENT;
+  });
   return Object.assign(state, {
+    sseUrl: `${http.url}/sse`,
     url: `${http.url}/mcp`,
     sessions,
     close: http.close,

@@ -117,9 +117,18 @@ test("a call fails when the server goes away in the middle of it", async () => {
   await expect(client.callTool({ name: "wait" }, undefined, { onprogress: server.close })).rejects.toThrow("closed");
 });
 
-test("a wrong login is named as the cause", async () => {
-  const { open } = await start();
-  await expect(connect((await open({ headers: {} })).docs)).rejects.toThrow("refused the login (HTTP 401)");
+test("a server that has only the older transport is used over that, until it goes away", async () => {
+  const { open, server } = await start();
+  const client = await connect((await open({ url: server.sseUrl })).docs);
+  expect(await client.callTool(SEARCH)).toMatchObject({ content: [{ text: "found x" }] });
+  await expect(client.callTool({ name: "wait" }, undefined, { onprogress: server.close })).rejects.toThrow("closed");
+});
+
+test("a wrong login or address is named as the cause", async () => {
+  const { open, server } = await start();
+  for (const url of [server.url, server.sseUrl])
+    await expect(connect((await open({ url, headers: {} })).docs)).rejects.toThrow(/login \(HTTP 401\).*no OAuth/);
+  await expect(connect((await open({ url: `${server.url}/wrong` })).docs)).rejects.toThrow("404");
 });
 
 test("a server that is not marked internal is never connected to on loopback", async () => {
