@@ -4,7 +4,7 @@ import { call } from "../client.ts";
 import { shortId } from "../format.ts";
 import { examples } from "../help.ts";
 import { parseChoice, readText } from "../input.ts";
-import { plain, printResult } from "../output.ts";
+import { plain, printAside, printResult } from "../output.ts";
 import { askCommand } from "./ask.ts";
 
 type Outcome = ApiRoutes["POST /api/squad/activity"]["takes"]["outcome"];
@@ -49,7 +49,10 @@ function repoCommands(repo: Command): void {
     .option("--ref <ref>", "the branch, tag or commit to start from")
     .addHelpText("after", examples('cd "$(crewline repo checkout https://github.com/acme/shop)"'))
     .action(async (url: string, { ref }: { ref?: string }, command: Command) =>
-      printResult(command, await call("POST /run/repo/checkout", { body: { url, ref } }), ({ path }) => path),
+      printResult(command, await call("POST /run/repo/checkout", { body: { url, ref } }), ({ path, note }) => {
+        if (note) printAside(note);
+        return path;
+      }),
     );
   repo
     .command("push")

@@ -81,7 +81,10 @@ export interface ApiRoutes extends UsageRoutes {
 export interface RunRoutes {
   "GET /run/whoami": { gives: { run: string; thread: ThreadRef; slot: number; agent: string; role: Role } };
   "POST /run/ask": { takes: { question: string }; gives: { question: string } };
-  "POST /run/repo/checkout": { takes: { url: string; ref?: string }; gives: { path: string; branch: string } };
+  "POST /run/repo/checkout": {
+    takes: { url: string; ref?: string };
+    gives: { path: string; branch: string; note?: string };
+  };
   "POST /run/repo/push": { takes: { cwd: string }; gives: { repo: string; branch: string; commit: string } };
   "POST /run/repo/setup": { takes: { cwd: string }; gives: { ran: boolean; output: string } };
   "POST /run/pr/open": {

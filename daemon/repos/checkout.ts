@@ -7,12 +7,16 @@ import { statInside, writeInside } from "../workdirs/safe-files.ts";
 import type { CheckoutGit } from "./checkout-git.ts";
 import type { RepoCache } from "./repo-cache.ts";
 
-/** Made under another name, so that a crash leaves no half of a checkout. */
+/**
+ * Made under another name, so that a crash leaves no half of a checkout.
+ * Git LFS, where it is installed, would fail the checkout for want of objects that no cache has.
+ */
 const CLONE = `
 cache=$1 commit=$2 branch=$3 draft="\${0%/*}/.crewline-partial-\${0##*/}"
 rm -rf "$draft"
 export GIT_DEFAULT_REF_FORMAT=files
-git clone --quiet --shared --no-checkout -c 'remote.origin.pushurl=/to publish, run: crewline repo push' -- "$cache" "$draft"
+git clone --quiet --shared --no-checkout -c 'remote.origin.pushurl=/to publish, run: crewline repo push' \\
+  -c 'lfs.fetchexclude=*' -- "$cache" "$draft"
 cd "$draft"
 if [ -z "$commit" ]; then git symbolic-ref HEAD "refs/heads/\${branch:-main}"
 elif [ -z "$branch" ]; then git checkout --quiet --detach "$commit"
@@ -27,7 +31,7 @@ const HAS_OWN_COMMITS = 3;
 const MOVE = `
 commit=$1 branch=$2 start=$3
 cd "$0"
-git fetch --quiet --prune --no-auto-gc origin
+git fetch --quiet --prune --no-auto-gc --no-recurse-submodules origin
 [ -n "$commit" ] || { git rev-parse --quiet --verify HEAD || git symbolic-ref HEAD "refs/heads/$branch"; exit; }
 for name in HEAD "refs/heads/$branch"; do
   tip=$(git rev-parse --quiet --verify "$name") || continue

@@ -4,6 +4,7 @@ import { sameRepo } from "../../core/repo-urls.ts";
 import type { Checkout, Environment } from "../workdirs/environments.ts";
 import type { BotCall } from "../workdirs/host.ts";
 import type { CheckoutGit } from "./checkout-git.ts";
+import { refuseNewLfsFiles } from "./left-out.ts";
 import type { RepoCache } from "./repo-cache.ts";
 
 const MAX_PUSH_BYTES = 2 ** 30;
@@ -40,6 +41,7 @@ export async function pushCheckout(request: PushRequest): Promise<{ repo: string
   if (pull && sameRepo(pull.repo, repo) && [cache.defaultBranch, claim.project?.base].includes(branch)) {
     throw new UserError(`This pull request's head is ${branch}, a main branch, which Crewline does not push to.`);
   }
+  await refuseNewLfsFiles(git, checkout, revisions(commit, [...cache.refs.values()]));
   await importCommit(request, commit);
 
   const ref = `refs/heads/${branch}`;

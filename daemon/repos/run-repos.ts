@@ -13,6 +13,7 @@ import { branchName } from "./branch-name.ts";
 import { checkOut, findCheckout } from "./checkout.ts";
 import { checkoutFolder } from "./checkout-folder.ts";
 import type { CheckoutGit } from "./checkout-git.ts";
+import { describeLeftOut } from "./left-out.ts";
 import { openPull } from "./open-pull.ts";
 import { type PushRequest, pushCheckout } from "./push.ts";
 import { FRESH_MS } from "./repo-caches.ts";
@@ -33,6 +34,9 @@ export interface RunRepos {
   push: RunRoute<"POST /run/repo/push">;
   openPull: RunRoute<"POST /run/pr/open">;
 }
+
+/** `note` is what the agent should be told of the checkout. */
+type Updated = { path: string; note?: string };
 
 interface RunOptions {
   claim: Claim;
@@ -61,7 +65,7 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
     ...repos.flatMap((url) => findCheckout(environment, url) ?? []),
   ];
 
-  const update = async (url: string, { fetch, ref }: { fetch: boolean; ref?: string }): ReturnType<typeof checkOut> => {
+  const update = async (url: string, { fetch, ref }: { fetch: boolean; ref?: string }): Promise<Updated> => {
     const cache = await caches.open(url);
     const pull = pullIn(url);
     const lacksBranch = claim.branches.some(
@@ -72,10 +76,13 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
     const base = url === repos[0] || cache.refs.has(`refs/heads/${project?.base}`) ? project?.base : undefined;
     const folder = checkoutFolder(repos, url);
     const stale = Date.now() - cache.fetchedAt > FRESH_MS;
-    const made = await checkOut({ environment, git, cache, folder, branch: branchIn(url), base, pull, ref });
+    const [made, leftOut] = await Promise.all([
+      checkOut({ environment, git, cache, folder, branch: branchIn(url), base, pull, ref }),
+      describeLeftOut(cache),
+    ]);
     if (stale)
       made.behind ??= `${url} could not be fetched. Its checkout is from ${new Date(cache.fetchedAt).toISOString()}.`;
-    return made;
+    return { path: made.checkout.path, note: [made.behind, leftOut].filter(Boolean).join("\n") || undefined };
   };
 
   const startLocal = async ({ path: directory, use }: LocalDirectory): Promise<undefined> => {
@@ -115,7 +122,7 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
       // People push to a pull request between runs, and ask about what they pushed. Other follow-ups need no git.
       if (!pullIn(url) && findCheckout(environment, url)?.branch === ownBranch) return undefined;
       try {
-        return (await update(url, { fetch: false })).behind;
+        return (await update(url, { fetch: false })).note;
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
         return `The checkout of ${url} could not be made or updated, which you must say in your reply. ${error.message}`;
@@ -130,7 +137,7 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
           throw new UserError(`${spelling} is not a repository of this thread's project. ${choice}`, { status: 403 });
         }
         if (localCheckout?.repo === url && ref === undefined) return { path: localCheckout.path, branch: ownBranch };
-        return { path: (await update(url, { fetch: true, ref })).checkout.path, branch: branchIn(url) };
+        return { ...(await update(url, { fetch: true, ref })), branch: branchIn(url) };
       }),
     push: ({ cwd }) => oneAtATime(async () => pushCheckout(await pushRequest(cwd))),
     openPull: ({ cwd, ...given }) => oneAtATime(async () => openPull(await pushRequest(cwd), given)),
