@@ -16,6 +16,8 @@ const TOOLCHAINS = [
   ...".nvm .volta .fnm .local/share/fnm .nodenv .cache/node/corepack .bun/bin .deno/bin".split(" "),
   ...".cargo/bin .rustup .pyenv .local/share/uv/python .rbenv .sdkman/candidates go/bin".split(" "),
   ...".asdf .local/share/mise".split(" "),
+  // The `hermes` on the PATH is a script that starts the one in here.
+  ".hermes/hermes-agent",
 ];
 
 /** Version managers look under `HOME`, which is private in a run, unless these say where they are. */
@@ -29,7 +31,8 @@ const TOOLCHAIN_VARIABLES: Record<string, string> = {
   MISE_DATA_DIR: ".local/share/mise",
 };
 
-const CREDENTIALS = ".ssh .gnupg .aws .netrc .npmrc .git-credentials .cargo/credentials .cargo/credentials.toml";
+const CREDENTIALS =
+  ".ssh .gnupg .aws .netrc .npmrc .git-credentials .cargo/credentials .cargo/credentials.toml .hermes/hermes-agent/.env";
 
 /** The part of a sandbox that is the same for every run on this host. */
 export interface HostView {

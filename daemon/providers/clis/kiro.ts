@@ -7,7 +7,8 @@ const SERVERS = ".kiro/settings/mcp.json";
 
 export const kiro: AcpCli = {
   title: "Kiro CLI",
-  executable: "kiro-cli",
+  // `kiro-cli` only starts this, and looks for it under `HOME`, which is private in a run.
+  executable: "kiro-cli-chat",
   briefFile: "AGENTS.md",
   skillFolder: { under: "cwd", path: ".kiro/skills" },
   loginVariables: ["KIRO_API_KEY"],

@@ -19,13 +19,16 @@ describe.skipIf(!hasBubblewrap)("in bubblewrap", () => {
     "user/diary",
     "user/.nvm/versions/node/v22/etc/npmrc",
     "user/.cargo/credentials.toml",
+    "user/.hermes/.env",
+    "user/.hermes/hermes-agent/.env",
   ];
   const canaries = Object.fromEntries(CANARIES.map((path) => [path, `canary ${path}\n`]));
 
   test.each(["by default", "under a readable folder", "under a writable folder", "through a link"])(
     "secrets, records and other workdirs are out of sight %s",
     async (how) => {
-      const host = await startHost({ ...canaries, "open/file": "open\n", "user/.cargo/bin/tool": "tool\n" });
+      const tools = { "user/.cargo/bin/tool": "tool\n", "user/.hermes/hermes-agent/venv/bin/hermes": "hermes\n" };
+      const host = await startHost({ ...canaries, ...tools, "open/file": "open\n" });
       const alias = join(scratchFolder(), "alias");
       symlinkSync(host.root, alias);
       const base = how === "through a link" ? alias : host.root;
@@ -33,9 +36,9 @@ describe.skipIf(!hasBubblewrap)("in bubblewrap", () => {
       const other = await host.begin();
       await other.sh("echo canary > note");
       const run = await host.begin({ agent: { sandbox } });
-      const paths = [...CANARIES, "open/file", "user/.cargo/bin/tool"].map((path) => join(base, path));
+      const paths = [...CANARIES, "open/file", ...Object.keys(tools)].map((path) => join(base, path));
       const seen = await run.sh(readable([...paths, join(other.path, "note"), "../record.json", "/etc/shadow"]));
-      expect(seen).toBe(how === "by default" ? "tool" : "open\ntool");
+      expect(seen).toBe(how === "by default" ? "tool\nhermes" : "open\ntool\nhermes");
     },
   );
 
