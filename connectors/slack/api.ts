@@ -7,6 +7,7 @@ import {
   WebClient,
   type WebClientOptions,
 } from "@slack/web-api";
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { messageOf } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
@@ -37,6 +38,10 @@ export function clientOptions(apiUrl: string | undefined, log: Logger): WebClien
 
 const pageSchema = z.looseObject({ response_metadata: z.object({ next_cursor: z.string().nullish() }).optional() });
 
+/** Where lists were cut off by a rate limit. Starting over would never end for an app that gets one page a minute. */
+const interrupted = new WeakMap<Call, LRUCache<string, { items: unknown[]; cursor: string }>>();
+const RESUMABLE_MS = 5 * 60_000;
+
 /** Every item under `field`, from all pages. A page may be empty though more follow. */
 export async function readPages<Item>(
   call: Call,
@@ -45,14 +50,21 @@ export async function readPages<Item>(
   field: string,
   item: z.ZodType<Item>,
 ): Promise<Item[]> {
-  const items: Item[] = [];
-  let cursor: string | undefined;
+  const lists = interrupted.get(call) ?? new LRUCache({ max: 100, ttl: RESUMABLE_MS });
+  interrupted.set(call, lists);
+  const key = JSON.stringify([method, args]);
+  let { items = [], cursor }: { items?: unknown[]; cursor?: string } = lists.get(key) ?? {};
+  lists.delete(key);
   do {
-    const page = pageSchema.parse(await call(method, { ...args, limit: 500, cursor }));
-    items.push(...z.array(item).parse(page[field] ?? []));
+    const answer = await call(method, { ...args, limit: 500, cursor }).catch((error: unknown) => {
+      if (cursor && error instanceof PlatformError && error.kind === "rate_limited") lists.set(key, { items, cursor });
+      throw error;
+    });
+    const page = pageSchema.parse(answer);
+    items.push(...z.array(z.unknown()).parse(page[field] ?? []));
     cursor = page.response_metadata?.next_cursor || undefined;
   } while (cursor);
-  return items;
+  return z.array(item).parse(items);
 }
 
 /** Slack's own name for a failure, such as `not_in_channel`. */
@@ -61,7 +73,7 @@ export function slackCode(error: unknown): string | undefined {
 }
 
 const KINDS: [RegExp, PlatformErrorKind][] = [
-  [/^(invalid_auth|not_authed|token_revoked|token_expired|account_inactive|not_allowed_token_type)$/, "auth"],
+  [/^(invalid_auth|not_authed|token_revoked|token_expired|account_inactive)$/, "auth"],
   [/^(rate_?limited|message_limit_exceeded)$/, "rate_limited"],
   [/^(internal_error|fatal_error|service_unavailable|request_timeout|team_added_to_org)$/, "unavailable"],
   [/^(\w+_not_found|unknown_method)$/, "not_found"],

@@ -50,6 +50,8 @@ export async function startSlackApi(withoutScopes: string[]) {
     messages: [] as any[],
     files: new Map<string, { name: string; content?: Uint8Array }>(),
     calls: [] as { method: string; args: any }[],
+    /** As for an app distributed outside the Marketplace: each read of a thread is followed by a refused one. */
+    rationed: false,
     /** Answers that replace a method's next ones. */
     planned: {} as Record<string, ((c: LoopbackContext) => Response)[]>,
   };
@@ -185,6 +187,8 @@ export async function startSlackApi(withoutScopes: string[]) {
     const needed = SCOPE_NEEDED[method];
     if (needed && !scopes.includes(needed)) return answer({ error: "missing_scope", needed });
     if (args.channel && !state.channels.includes(args.channel)) return answer({ error: "not_in_channel" });
+    if (state.rationed && method === "conversations.replies")
+      state.planned[method] = [(c) => c.json({ ok: false, error: "ratelimited" }, 429, { "retry-after": "60" })];
     const run = () => answer(methods[method]!(args));
     return method === "chat.postMessage" ? faults.answerPost(c, run) : run();
   });
