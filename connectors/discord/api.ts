@@ -10,6 +10,7 @@ import {
 import type { z } from "zod";
 import { messageOf } from "../../core/errors.ts";
 import { REQUEST_TIMEOUT_MS } from "../connector.ts";
+import { FILE_TIMEOUT_MS } from "../download.ts";
 import { kindOfStatus } from "../http-status.ts";
 import { PlatformError } from "../platform-error.ts";
 
@@ -39,9 +40,11 @@ export function restOptions(apiUrl: string | undefined): Partial<RESTOptions> {
 }
 
 export function createApi(token: string, apiUrl: string | undefined): Api {
-  const rest = new REST(restOptions(apiUrl));
+  const plain = new REST(restOptions(apiUrl));
+  const uploads = new REST({ ...restOptions(apiUrl), timeout: FILE_TIMEOUT_MS });
 
   async function request(options: InternalRequest): Promise<unknown> {
+    const rest = options.files?.length ? uploads : plain;
     try {
       // The SDK forgets its token after a 401.
       return await rest.setToken(token).request(options);
