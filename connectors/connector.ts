@@ -45,8 +45,12 @@ export interface Connector {
   status?: { minEditIntervalMs: number; edit(id: string, post: Post): Promise<void> };
   /** Whether `post` takes `files`. */
   attaches: boolean;
+  /** Where it takes only some: Markdown that shows the others, and those to post. Refuses the rest with a `UserError`. */
+  embedFiles?(files: AttachedFile[]): { markdown: string; files: AttachedFile[] };
   /** Shows that a comment, or else the thread itself, was noticed. Safe to repeat. */
   acknowledge(thread: ThreadRef, commentId?: string): Promise<void>;
+  /** Posts why nothing follows, but only where the platform still waits for an answer. Safe to repeat. */
+  explainSilence?(post: Post): Promise<void>;
 
   /** Chat platforms: starts a thread in a channel with this post. Safe to repeat with the same key. */
   openThread?(source: Source, title: string, post: Omit<Post, "thread">): Promise<ThreadSnapshot>;
@@ -81,11 +85,16 @@ export interface Post {
   replyTo?: string;
   /** Shown where the platform has buttons. A click is an `action` event. An edit without them removes them. */
   buttons?: { label: string; action: string }[];
-  files?: { name: string; base64: string }[];
+  files?: AttachedFile[];
   /** Only on a pull request. */
   review?: ReviewContent;
   /** ISO time before which it cannot have been sent. */
   createdAt: string;
+}
+
+export interface AttachedFile {
+  name: string;
+  base64: string;
 }
 
 export interface Tracker {

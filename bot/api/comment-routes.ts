@@ -34,19 +34,22 @@ export const commentRoutes: Hono<ApiEnv> = new Hono<ApiEnv>().post("/comments", 
   const given = await bodyOf(context, commentSchema);
   const ref = refOf(context, given.thread);
   if (run || !ref.startsWith("local:")) await usableThread(context, ref);
-  assertAcceptable(given, ref, bot.connectors.find(ref)?.attaches ?? false);
-  const files = given.files.map(({ name, base64 }) => ({
+  const connector = bot.connectors.find(ref);
+  assertAcceptable(given, ref, Boolean(connector?.attaches || connector?.embedFiles));
+  const redacted = given.files.map(({ name, base64 }) => ({
     name: bot.redactor.redact(name),
     base64: redactFile(bot.redactor.redact, base64),
   }));
+  const { markdown = "", files = redacted } = connector?.embedFiles?.(redacted) ?? {};
+  const body = given.body + markdown;
   const key = given.key && `${run?.id ?? "operator"} ${given.key}`;
 
   const { comment, routed } = await inTransaction(bot, async (tx) => {
     const stored = await lockThreadIfAny(tx, ref);
     const repeated = key && stored && (await findByKey(tx.sql, ref, key));
     if (repeated) return { comment: repeated, routed: await decisionOn(tx, repeated) };
-    if (run && stored) return commentAsAgent(tx, stored, await stillActing(tx, run), given.body, { files, key });
-    return commentAsOperator(tx, await withPriority(tx, stored, ref, given), { ...given, files, key });
+    if (run && stored) return commentAsAgent(tx, stored, await stillActing(tx, run), body, { files, key });
+    return commentAsOperator(tx, await withPriority(tx, stored, ref, given), { ...given, body, files, key });
   });
   return context.json({ id: String(comment.id), ...routed }, 201);
 });

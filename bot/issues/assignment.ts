@@ -10,6 +10,7 @@ import { findByExternalId } from "../mirror/comments.ts";
 import { saveThread, type Thread } from "../mirror/threads.ts";
 import { agentFor, code, resolveName, unknownName } from "../names.ts";
 import { acknowledge, notice } from "../outbox/say.ts";
+import { explainSilence } from "../outbox/silence.ts";
 import { defaultAgentOf } from "../projects.ts";
 import { dispatch, recordDecision, type Trigger, wokeAnyone } from "../routing/dispatch.ts";
 import { refuseOutsider } from "../routing/refusal.ts";
@@ -95,7 +96,12 @@ export async function applyPlatformAssignment(
   const typed = event.name ?? labelled ?? defaultAgentOf(tx.bot, stored);
   const name = typed && resolveName(tx.config, typed.trim());
   if (event.type === "unassigned" && (!name || name !== stored.assignee)) return;
-  if (event.type === "assigned" && name === stored.assignee) return;
+  if (event.type === "assigned" && name === stored.assignee) {
+    const again = name && event.name === null && !isSameMoment(stored.assigned_at, at);
+    return again
+      ? explainSilence(tx, stored, `${code(name)} has this issue already. Write here to wake it.`)
+      : undefined;
+  }
   if (!name) {
     const blocked = [typed ? { agent: typed, reason: unknownName(tx.config, typed) } : noDefaultAgent(tx.config)];
     await dispatch(tx, stored, { reason: "It was assigned.", targets: [], blocked }, { author: person.name });

@@ -3,9 +3,11 @@ import { isPermanent, PlatformError } from "../../connectors/platform-error.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import type { ThreadRef } from "../../core/refs.ts";
 import type { Sql } from "../../queue/sql.ts";
-import type { Bot } from "../bot.ts";
+import { type Bot, inTransaction } from "../bot.ts";
 import { backoffSeconds, type LaneWork } from "../lanes.ts";
-import type { PostContent } from "./say.ts";
+import { lockThreadIfAny } from "../mirror/threads.ts";
+import { code } from "../names.ts";
+import { notice, type PostContent } from "./say.ts";
 
 const RENEW_MS = 1000;
 /** A dead bot's request may still land until it times out, so its post is left alone for that long. */
@@ -18,6 +20,7 @@ interface Leased {
   kind: Post["kind"] | "reaction";
   content: PostContent;
   comment: number | null;
+  reply_to: number | null;
   run: string | null;
   revision: number;
   attempts: number;
@@ -82,15 +85,16 @@ function keepLease(sql: Sql, post: Leased, since: number): { confirm(): Promise<
 async function send(bot: Bot, leased: Leased, confirmLease: () => Promise<void>): Promise<string | undefined> {
   const connector: Connector = bot.connectors.ready(leased.thread);
   const { key, thread, kind, content, target } = leased;
-  if (kind === "reaction") return void (await connector.acknowledge(thread, target ?? undefined));
+  if (kind === "reaction" && !content.text) return void (await connector.acknowledge(thread, target ?? undefined));
   const post: Post = {
     ...content,
     key,
     thread,
-    kind,
+    kind: kind === "reaction" ? "notice" : kind,
     replyTo: target ?? undefined,
     createdAt: leased.created_at.toISOString(),
   };
+  if (kind === "reaction") return void (await connector.explainSilence?.(post));
   const existing = leased.external_id ?? (leased.unsure > 1 ? await connector.findPost(post) : undefined);
   await confirmLease();
   if (!existing) return connector.post(post);
@@ -119,6 +123,7 @@ async function recordFailure(bot: Bot, post: Leased, error: unknown, tookMs: num
     { run: post.run ?? undefined, thread: post.thread, kind: post.kind },
     `A post ${refused ? "was refused" : "will be tried again"}: ${message}`,
   );
+  if (refused && post.kind === "reply") await tellOfRefusal(bot, post, message);
   const platformError = error instanceof PlatformError ? error : undefined;
   const surelyUnsent =
     error instanceof UserError || platformError?.kind === "auth" || platformError?.kind === "rate_limited";
@@ -130,4 +135,13 @@ async function recordFailure(bot: Bot, post: Leased, error: unknown, tookMs: num
       unsure = unsure - ${surelyUnsent ? 1 : 0}, not_before = now() + make_interval(secs => ${seconds})
     where id = ${post.id} and attempts = ${post.attempts}`;
   return refused;
+}
+
+/** A filter such as Discord's AutoMod can refuse a reply for its words, and still let this through. */
+function tellOfRefusal(bot: Bot, { thread, comment, reply_to: replyTo }: Leased, reason: string): Promise<void> {
+  const text = `A reply, or a part of it, could not be posted. ${reason}\n\n${code(`crewline thread show '${thread}'`)} prints it.`;
+  return inTransaction(bot, async (tx) => {
+    await lockThreadIfAny(tx, thread);
+    await notice(tx, { ref: thread }, text, { replyTo, key: `refused ${comment}` });
+  });
 }

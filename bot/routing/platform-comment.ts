@@ -1,9 +1,11 @@
 import type { Access } from "../../connectors/connector.ts";
 import { BODY_COMMENT_ID, type Person, type PlatformComment } from "../../connectors/events.ts";
+import { BOT_MENTION } from "../../core/mention-links.ts";
 import type { Tx } from "../bot.ts";
 import { isSameMoment } from "../issues/assignment.ts";
 import { type Comment, findByExternalId, fromPlatform, insertComment, insertComments } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
+import { explainSilence } from "../outbox/silence.ts";
 import { withdrawComment } from "../runs/cancel.ts";
 import { recordDecision } from "./dispatch.ts";
 import { addressingOf, dispatchComment, isExplicit, routeOf, routePersonComment } from "./person-comment.ts";
@@ -16,6 +18,8 @@ export async function applyComment(tx: Tx, thread: Thread, posted: PlatformComme
   const addressing = addressingOf(tx.bot, thread, posted.body);
   const comment = await mirrorComment(tx, thread, posted, author, addressing.bot || thread.direct);
   if (!comment) return;
+  if (addressing.note && !author.bot && posted.body.includes(BOT_MENTION))
+    await explainSilence(tx, thread, "Noted. No agent was woken.", comment.id);
 
   const skip = (reason: string): Promise<unknown> =>
     recordDecision(tx, thread, { author: author.name, comment: comment.id }, reason);

@@ -13,8 +13,8 @@ const DIALECT: Dialect = {
   platform: "github",
   ping: (login) => (/^[\w-]+$/.test(login) ? `@${login}` : undefined),
   tables: true,
-  // The rest is for the agent's name and avatar, and the marker.
-  limit: MAX_BODY_LENGTH - MAX_AVATAR_LENGTH - 500,
+  // The rest is for the agent's name and avatar, the marker, and the links to ten files.
+  limit: 60_000,
   unit: "characters",
 };
 

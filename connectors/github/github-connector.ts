@@ -1,5 +1,6 @@
 import type { GitHubConfig } from "../../core/config/github.ts";
 import type { Connector, ConnectorContext } from "../connector.ts";
+import { embedFiles } from "./attachments.ts";
 import { createCodeHost } from "./code-host.ts";
 import { download } from "./download.ts";
 import { format } from "./format.ts";
@@ -32,6 +33,7 @@ export function createGitHubConnector(config: GitHubConfig, context: ConnectorCo
     platform: "github",
     bareNames: false,
     attaches: false,
+    embedFiles,
     connect: async () => void (await site()),
     inspect: async () => inspect(await site(), repos),
     listen: (signal, onReady) => listen({ repos, intervalMs, site, pulls }, context, signal, onReady),

@@ -4,6 +4,8 @@ export interface Hosts {
   api: string;
   /** The origin of its pages and git remotes. */
   web: string;
+  /** The root of the host that takes files. */
+  uploads: string;
   /** Run by GitHub, as opposed to an Enterprise Server. */
   cloud: boolean;
 }
@@ -11,7 +13,14 @@ export interface Hosts {
 export function hostsOf(apiUrl = "https://api.github.com"): Hosts {
   const { origin, pathname, hostname } = new URL(apiUrl);
   const cloudHost = /^(?:api\.)?(github\.com|[\w-]+\.ghe\.com)$/.exec(hostname)?.[1];
-  if (cloudHost) return { api: `https://api.${cloudHost}`, web: `https://${cloudHost}`, cloud: true };
+  if (cloudHost)
+    return {
+      api: `https://api.${cloudHost}`,
+      web: `https://${cloudHost}`,
+      uploads: `https://uploads.${cloudHost}`,
+      cloud: true,
+    };
   // A server with subdomain isolation may be given by its `api.` name.
-  return { api: origin + pathname.replace(/\/+$/, ""), web: origin.replace("://api.", "://"), cloud: false };
+  const web = origin.replace("://api.", "://");
+  return { api: origin + pathname.replace(/\/+$/, ""), web, uploads: `${web}/api/uploads`, cloud: false };
 }

@@ -1,8 +1,10 @@
 import type { ThreadRef } from "../../core/refs.ts";
 import type { Post } from "../connector.ts";
 import { BODY_COMMENT_ID } from "../events.ts";
+import { shownOrRefused } from "../file-links.ts";
 import { isPermanent } from "../platform-error.ts";
 import { parseAnswer } from "./api.ts";
+import { uploadMedia } from "./attachments.ts";
 import { commentBody, splitMarker } from "./format.ts";
 import { commentPath, inlineId, inlineRootOf, locate, reviewId } from "./ids.ts";
 import { commentSchema, createdSchema, inlineCommentSchema, reviewSchema, toSeconds, type User } from "./payloads.ts";
@@ -18,8 +20,12 @@ export async function sendPost(site: Site, post: Post): Promise<string> {
   const { api } = site;
   const { repo, number } = locate(post.thread);
   const write = { thread: post.thread, minor: post.kind === "status" };
+  const shown = await Promise.all(
+    (post.files ?? []).map((file) => shownOrRefused(file.name, uploadMedia(site, repo, file))),
+  );
+  const body = commentBody({ ...post, text: [post.text, ...shown].join("\n\n") });
   const create = async (path: string): Promise<string> =>
-    parseAnswer(createdSchema, await api.write(repo, "POST", path, { body: commentBody(post) }, write)).id;
+    parseAnswer(createdSchema, await api.write(repo, "POST", path, { body }, write)).id;
 
   const rootId = inlineRootOf(post.replyTo);
   if (rootId) {

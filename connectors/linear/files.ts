@@ -4,6 +4,8 @@ import { toString as textOf } from "mdast-util-to-string";
 import { parseMarkdown } from "../../core/markdown.ts";
 import type { FileRef } from "../../core/protocol/claim.ts";
 import { downloadFile, FILE_TIMEOUT_MS } from "../download.ts";
+import { fileLink } from "../file-links.ts";
+import { kindOfStatus } from "../http-status.ts";
 import { PlatformError } from "../platform-error.ts";
 import { toPlatformError } from "./errors.ts";
 import type { Link } from "./link.ts";
@@ -38,8 +40,9 @@ export async function upload({ name, base64 }: { name: string; base64: string },
   const response = await fetch(uploadUrl, { method: "PUT", headers: signed, body, signal }).catch((error: unknown) => {
     throw toPlatformError(error);
   });
-  if (!response.ok) throw new PlatformError("unavailable", `Linear's file store answered ${response.status}.`);
-  return `${type.startsWith("image/") ? "!" : ""}[${name.replace(/[^\p{L}\p{N} .-]/gu, "_")}](${assetUrl})`;
+  if (!response.ok)
+    throw new PlatformError(kindOfStatus(response.status), `Linear's file store answered ${response.status}.`);
+  return fileLink(name, type, assetUrl);
 }
 
 function linksUnder(node: Nodes): (Nodes & { url: string })[] {

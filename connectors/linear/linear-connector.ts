@@ -13,7 +13,7 @@ import { download } from "./files.ts";
 import { createInbound } from "./inbound.ts";
 import type { Link } from "./link.ts";
 import { createLogin } from "./login.ts";
-import { acknowledge, editStatus, findPost, sendPost } from "./outbound.ts";
+import { acknowledge, editStatus, explainSilence, findPost, sendPost } from "./outbound.ts";
 import { createPeople, PEOPLE_REFRESH_MS } from "./people.ts";
 import { TEAMS } from "./queries.ts";
 import { createDialect } from "./text.ts";
@@ -33,11 +33,15 @@ export function createLinearConnector(config: LinearConfig, context: ConnectorCo
   const dialect = createDialect(link.people);
   const secret = context.env.LINEAR_WEBHOOK_SECRET?.trim();
 
-  // A session may open just after its trigger was acknowledged, and then still needs its first activity.
-  const acknowledged = new LRUCache<string, true>({ max: 1000, ttl: 60_000 });
+  // A session may open just after its trigger was answered, and then still needs its first activity.
+  const answers = new LRUCache<string, () => Promise<void>>({ max: 1000, ttl: 60_000 });
   const triggerOf = (thread: ThreadRef, commentId: string = BODY_COMMENT_ID): string => `${thread} ${commentId}`;
   async function onSessionOpened(thread: ThreadRef, commentId?: string): Promise<void> {
-    if (acknowledged.has(triggerOf(thread, commentId))) await acknowledge(thread, commentId, link);
+    await answers.get(triggerOf(thread, commentId))?.();
+  }
+  function answer(thread: ThreadRef, commentId: string | undefined, send: () => Promise<void>): Promise<void> {
+    answers.set(triggerOf(thread, commentId), send);
+    return send();
   }
 
   return {
@@ -65,13 +69,17 @@ export function createLinearConnector(config: LinearConfig, context: ConnectorCo
     download: (url) => download(url, link),
 
     format: (markdown) => formatMarkdown(markdown, dialect),
-    post: (post) => sendPost(post, link),
+    post(post) {
+      // A session that opens after the reply is about something new, and nothing would follow its "On it".
+      if (post.kind === "reply") answers.delete(triggerOf(post.thread, post.replyTo));
+      return sendPost(post, link);
+    },
     findPost: (post) => findPost(post, link),
     status: { minEditIntervalMs: STATUS_EDIT_MS, edit: (id, post) => editStatus(id, post, link) },
-    acknowledge(thread, commentId) {
-      acknowledged.set(triggerOf(thread, commentId), true);
-      return acknowledge(thread, commentId, link);
-    },
+    acknowledge: (thread, commentId) => answer(thread, commentId, () => acknowledge(thread, commentId, link)),
+    explainSilence: link.login.isApp
+      ? (post) => answer(post.thread, post.replyTo, () => explainSilence(post, link))
+      : undefined,
     tracker: createTracker(link, dialect),
   };
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { ThreadRef } from "../../core/refs.ts";
 import type { Post } from "../connector.ts";
+import { shownOrRefused } from "../file-links.ts";
 import { isPermanent } from "../platform-error.ts";
 import { clientId } from "./client-id.ts";
 import { ignoreDuplicate } from "./errors.ts";
@@ -15,7 +16,7 @@ import { acknowledgeInSession, respond, sessionOfStatus, sessionStatusId, showSt
 export async function sendPost(post: Post, link: Link): Promise<string> {
   const [place, ...files] = await Promise.all([
     findPlace(post, link),
-    ...(post.files ?? []).map((file) => upload(file, link)),
+    ...(post.files ?? []).map((file) => shownOrRefused(file.name, upload(file, link))),
   ]);
   const whole = { ...post, text: [post.text, ...files].join("\n\n") };
   if (post.kind !== "status") await reopen(place, link);
@@ -58,6 +59,14 @@ export async function acknowledge(thread: ThreadRef, commentId: string | undefin
     await link.api.request(CREATE_REACTION, { input: { id, emoji: "eyes", ...target } }).catch(ignoreDuplicate);
   }
   await reopen(place, link);
+}
+
+/** A session that gets no activity shows its agent as unresponsive. Anywhere else, silence is the right answer. */
+export async function explainSilence(post: Post, link: Link): Promise<void> {
+  const { session } = await findPlace(post, link);
+  // With no comment to go by, an active session may be about something else.
+  const waits = post.replyTo ? session?.status !== "complete" : session?.status === "pending";
+  if (session && waits) await respond(session.id, post.key, post.text, link);
 }
 
 async function postInSession(sessionId: string, post: Post, link: Link): Promise<string> {

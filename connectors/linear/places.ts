@@ -29,7 +29,9 @@ export async function findPlace(
     const { issue, comments, prompts } = await api.request(CHAIN_OF, variables);
     const [comment] = comments;
     const root = comment?.parent ?? comment;
-    const session = own(comment?.agentSession) ?? own(root?.agentSession) ?? own(prompts?.[0]?.agentSession);
+    // A mention can open its session in a new chain, which names that mention as its source.
+    const spawned = issue.roots?.find(({ origin }) => origin?.sourceComment?.id === replyTo);
+    const session = [comment, spawned, root, prompts?.[0]].map((holder) => own(holder?.agentSession)).find(Boolean);
     return { issueId: issue.id, commentId: comment?.id, root, session };
   }
 

@@ -121,14 +121,20 @@ export const CHAIN_ROOTS = {
   result: z.object({ issue: idSchema.extend({ comments: listOf(chainRootSchema) }) }),
 };
 
+const spawnedRootSchema = z.object({
+  agentSession: sessionSchema.nullish(),
+  origin: z.object({ sourceComment: idSchema.nullish() }).nullish(),
+});
+
 /** `$id` is a comment's, or that of a prompt which has no comment. */
 export const CHAIN_OF = {
   document: `query ChainOf($issue: String!, $id: ID!, $sessions: Boolean!) {
-    issue(id: $issue) { id }
+    issue(id: $issue) { id roots: comments(filter: { parent: { null: true } }, first: 50) @include(if: $sessions) {
+      nodes { ${SESSION} origin: agentSession { sourceComment { id } } } } }
     comments(filter: { id: { eq: $id } }, first: 1) { nodes { ${CHAIN_ROOT} parent { ${CHAIN_ROOT} } } }
     prompts: agentActivities(filter: { id: { eq: $id } }, first: 1) @include(if: $sessions) { nodes { ${SESSION} } } }`,
   result: z.object({
-    issue: idSchema,
+    issue: idSchema.extend({ roots: listOf(spawnedRootSchema).optional() }),
     comments: listOf(chainRootSchema.extend({ parent: chainRootSchema.nullish() })),
     prompts: listOf(z.object({ agentSession: sessionSchema })).optional(),
   }),

@@ -172,6 +172,36 @@ describe("posts", () => {
     await expect.poll(() => posted(thread).join()).toContain("Second.");
   });
 
+  test("the thread is told of a reply that is refused for its words", async () => {
+    const { thread } = await github.mention("go");
+    const run = await host.take(thread, "dev");
+    github.intercept((c) => {
+      if (c.req.method !== "POST" || !c.req.path.endsWith(`/${thread.split("#")[1]}/comments`)) return undefined;
+      return Number(c.req.header("content-length")) > 2000 ? c.json({ message: "Flagged as spam" }, 422) : undefined;
+    });
+    await host.finish(run, "Buy now. ".repeat(300));
+    await expect.poll(() => posted(thread).join()).toMatch(/could not be posted.*Flagged as spam/);
+    github.intercept(() => undefined);
+  });
+
+  test("attached text goes into the comment, an image is uploaded, and anything else is refused", async () => {
+    const { thread } = await github.mention("go");
+    const run = await host.take(thread, "dev");
+    const attach = (files: Record<string, string>) =>
+      host.api(run, "POST", "/api/comments", {
+        body: "See.",
+        files: Object.entries(files).map(([name, content]) => ({ name, base64: btoa(content) })),
+      });
+    await expect(attach({ "a.zip": "PK\0" })).rejects.toThrow("a.zip is none of those");
+    await expect(attach({ "a.log": "x".repeat(300_000) })).rejects.toThrow("200 KiB");
+    await attach({ "notes.md": `\`\`\`\r\n${link("qa")}\r\n`, "Shot.PNG": "\x89PNG" });
+    await expect
+      .poll(() => posted(thread).find((text) => text.includes("See.")))
+      .toMatch(/`notes.md`\n\n````md\n```\n\[@qa\]\S+\n````\n\n!\[Shot.PNG\]\(http\S+\/user-attachments\/assets\//);
+    await host.finish(run, "Done.");
+    expect(await bot.unfinished(thread)).toEqual([]);
+  });
+
   test("a reply over 1 MiB is kept whole, and its start is posted", async () => {
     const { thread } = await github.mention("go");
     const reply = `The start.\n\n${"word ".repeat(300_000)}end`;

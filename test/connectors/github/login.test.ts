@@ -116,7 +116,8 @@ test.for([
   ["https://api.acme.ghe.com", "https://api.acme.ghe.com", "https://acme.ghe.com", true],
   ["https://git.acme.test/api/v3/", "https://git.acme.test/api/v3", "https://git.acme.test", false],
 ] as const)("finds the hosts of api_url %s", ([url, api, web, cloud]) => {
-  expect(hostsOf(url)).toEqual({ api, web, cloud });
+  const uploads = cloud ? api.replace("://api.", "://uploads.") : `${web}/api/uploads`;
+  expect(hostsOf(url)).toEqual({ api, web, uploads, cloud });
 });
 
 test("repositories are taken in any usual spelling", () => {

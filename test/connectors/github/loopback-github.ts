@@ -80,6 +80,15 @@ export async function startGitHub(options: GitHubOptions = {}) {
     allowed ? c.body(Buffer.from(uploads.get(c.req.param("id")!)!)) : c.notFound();
   app.get("/storage/user/:id", (c) => serveUpload(c, c.req.query("jwt") === signature));
   app.get("/user-attachments/files/:id/:name", (c) => serveUpload(c, logins.grantFor(c)));
+  // As on github.com, it takes only images and videos, and none from an App.
+  app.post("/api/uploads/user-attachments/assets", async (c) => {
+    const { content_type = "", repository_id } = c.req.query();
+    if (login === "app" || !logins.grantFor(c) || !repos[Number(repository_id) - 1]) return c.notFound();
+    if (!/^(image|video)\//.test(content_type)) return c.json({ message: "Validation Failed" }, 422);
+    const id = randomUUID();
+    uploads.set(id, new Uint8Array(await c.req.arrayBuffer()));
+    return c.json({ url: `${url}/user-attachments/assets/${id}` }, 201);
+  });
 
   for (const { name, remote } of repos)
     if (remote)

@@ -11,7 +11,12 @@ export function createJson(store: Store, { web, api, old }: { web: string; api: 
 
   function repository(name: string) {
     const repo = store.repos.find((repo) => repo.name === name)!;
-    return { full_name: repo.name, private: repo.private, clone_url: repo.cloneUrl ?? `${web}/${repo.name}.git` };
+    return {
+      id: store.repos.indexOf(repo) + 1,
+      full_name: repo.name,
+      private: repo.private,
+      clone_url: repo.cloneUrl ?? `${web}/${repo.name}.git`,
+    };
   }
 
   function common(record: IssueRecord) {

@@ -44,6 +44,13 @@ describe.concurrent("a post", () => {
     ).toHaveLength(70_000);
   });
 
+  test("by an App arrives without its image, and says why", async (t) => {
+    const { github, connector, newPost } = await start(t, { login: "app" });
+    const { thread } = await github.mention("hello");
+    await connector.post(newPost(thread, "See.", { files: [{ name: "shot.png", base64: "iQ==" }] }));
+    t.expect(github.posts(thread)[0]!.text).toMatch(/See\.\n\n`shot.png` could not be attached.*not from every App/);
+  });
+
   test("is not sent while GitHub's wait lasts, though reads go on", async (t) => {
     const { github, connector, newPost } = await start(t);
     const { thread } = await github.mention("hello");

@@ -79,11 +79,33 @@ platformEndToEnd("linear", start, {
       await expect.poll(() => answers(thread)).toEqual(["answer1."]);
       linear.createComment(issue, { body: "note: for later", parent });
       await expect.poll(async () => JSON.stringify(await workspace.thread(thread))).toContain("for later");
+      await expect.poll(() => linear.posts(thread).at(-1)!.text).toBe("Noted. No agent was woken.");
+      expect(parent.agentSession.status).toBe("complete");
       expect(await workspace.runs(thread)).toHaveLength(1);
       linear.createComment(issue, { body: "ask2", parent });
       await expect.poll(() => answers(thread)).toEqual(["answer1.", "answer2."]);
       expect(await workspace.runs(thread)).toHaveLength(2);
       await expect.poll(() => parent.agentSession.status).toBe("complete");
+    });
+
+    test.concurrent("a session that wakes nobody is still answered", async ({ expect }) => {
+      const { platform: linear, workspace, answers } = product;
+      const issue = linear.createIssue({ description: "ask1" });
+      const thread = linear.refOf(issue);
+      const sessions = () => linear.db.sessions.filter((session) => session.issue === issue);
+      const settled = (count: number) =>
+        expect.poll(() => sessions().map(({ status }) => status)).toEqual(Array(count).fill("complete"));
+      await workspace.cli(["assign", thread, "echo"]);
+      await expect.poll(() => answers(thread)).toEqual(["answer1."]);
+      linear.updateIssue(issue, { delegate: linear.users.bot });
+      await settled(1);
+      expect(linear.posts(thread).at(-1)!.text).toContain("has this issue already");
+      for (const count of [2, 3]) {
+        await linear.comment(thread, "ask2", { by: "outsider", mention: true });
+        await settled(count);
+        expect(linear.posts(thread).at(-1)!.text).toContain("members");
+      }
+      expect(await workspace.runs(thread)).toHaveLength(1);
     });
 
     test.concurrent("a run long enough for a status ends its session with the reply alone", async ({ expect }) => {

@@ -45,6 +45,13 @@ describe.concurrent("comments", () => {
     t.expect(Buffer.from(await connector.download!(file!.url)).toString()).toBe("picture");
   });
 
+  test("a comment arrives though its file is refused, and says so", async (t) => {
+    const { platform: linear, connector, newPost } = await startHarness(startLinear, t);
+    const files = [{ name: "film.mp4", base64: Buffer.alloc(11 * 2 ** 20).toString("base64") }];
+    const id = await connector.post(newPost(linear.refOf(linear.createIssue({})), "see", { files }));
+    t.expect(linear.commentOf(id).body).toMatch(/see\n\n`film.mp4` could not be attached.*too large/);
+  });
+
   test("a profile's address in an agent's text pings nobody, and a member link takes a username", async (t) => {
     const { platform: linear, connector } = await startHarness(startLinear, t);
     const { url } = linear.users.member;
@@ -63,6 +70,16 @@ describe.concurrent("agent sessions", () => {
     const activities = () => linear.db.activities.filter(({ type }) => type !== "prompt").map(({ type }) => type);
     return { ...h, linear, activities, session: () => linear.db.sessions.at(-1) };
   }
+
+  test("a mention whose session Linear opens in another chain is answered in that session", async (t) => {
+    const { linear, connector, newPost, session } = await start(t);
+    const issue = linear.createIssue({});
+    const sourceComment = linear.createComment(issue, { body: "in a synced chain" });
+    linear.openSession(issue);
+    Object.assign(session(), { sourceComment });
+    await connector.post(newPost(linear.refOf(issue), "the answer", { replyTo: sourceComment.id }));
+    t.expect(session().status).toBe("complete");
+  });
 
   test("a run shows as thoughts and one response, and its last status does not reopen the session", async (t) => {
     const { linear, connector, mentioned, newPost, activities, session } = await start(t);

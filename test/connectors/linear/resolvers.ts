@@ -71,7 +71,8 @@ export function createResolvers(workspace: ReturnType<typeof createWorkspace>, u
       }
       return { agentActivity };
     },
-    fileUpload() {
+    fileUpload({ size }) {
+      if (size > 10 * 2 ** 20) throw refusal("The file is too large");
       const [id, headers] = [randomUUID(), [{ key: "x-goog-signed", value: "yes" }]];
       return { uploadFile: { uploadUrl: `${url}/store/${id}`, assetUrl: `${url}/uploads/${id}`, headers } };
     },
