@@ -40,8 +40,8 @@ export async function routePersonComment(
   speaker: Speaker,
   addressing: Addressing = addressingOf(tx.bot, thread, comment.body),
 ): Promise<RoutedView> {
-  if (addressing.command) return runCommand(tx, thread, addressing.command, comment, speaker);
   await settleSeen(tx, comment);
+  if (addressing.command) return runCommand(tx, thread, addressing.command, comment, speaker);
   const words = wordsForIssue(comment.body, thread);
   if (words !== undefined) {
     const name = addressing.names[0] ?? defaultAgentOf(tx.bot, thread);

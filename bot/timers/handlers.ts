@@ -6,6 +6,7 @@ import { startFiring } from "../autopilots/start.ts";
 import type { Bot } from "../bot.ts";
 import { expireQuestion } from "../control/unanswered.ts";
 import { makeMove } from "../issues/moves.ts";
+import { reportStall } from "../issues/stalls.ts";
 import type { LaneWork } from "../lanes.ts";
 import { advanceQuickCreates } from "../quick-create/advance.ts";
 import { fireTimedWakeup } from "../wakeups/fire.ts";
@@ -18,6 +19,7 @@ const HANDLERS = {
   wakeup: fireTimedWakeup,
   "quick create": advanceQuickCreates,
   "expire question": expireQuestion,
+  "check sub-issue": reportStall,
   "move issue": makeMove,
 } satisfies Record<string, (bot: Bot, subject: string) => Promise<void>>;
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { call, INSIDE_RUN } from "../client.ts";
-import { oneLine } from "../format.ts";
+import { formatRouted, oneLine } from "../format.ts";
 import { examples } from "../help.ts";
 import { readText, threadOrCurrent } from "../input.ts";
 import { printResult } from "../output.ts";
@@ -88,11 +88,8 @@ async function assign(
   if (name === undefined || words.length > 1 || (!remove && !INSIDE_RUN && words.length === 0))
     command.error("error: give a thread, and then either a name or --remove");
   const routed = await call("POST /api/threads/:ref/assign", { of: threadOrCurrent(words[0]), body: { name } });
-  await printRouted(
-    command,
-    routed,
-    name ? `Assigned ${routed.thread} to ${oneLine(name)}.` : `Unassigned ${routed.thread}.`,
-  );
+  const done = name ? `Assigned ${routed.thread} to ${oneLine(name)}.` : `Unassigned ${routed.thread}.`;
+  await printRouted(command, routed, name && routed.targets.length === 0 ? `${done}\n${formatRouted(routed)}` : done);
 }
 
 async function why(ref: string | undefined, _options: object, command: Command): Promise<void> {

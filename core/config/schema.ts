@@ -41,6 +41,8 @@ const limitsSchema = z.strictObject({
   approval: durationSchema.pipe(z.number().max(23 * 3_600_000, "must be 23h at most")).prefault("30m"),
   /** How long a question that holds up a leader or a parent issue waits for its answer. */
   question: durationSchema.prefault("3d"),
+  /** How long an agent's sub-issue may lie unfinished, with nothing to come, before its parent is told. */
+  sub_issue_idle: durationSchema.prefault("10m"),
   /** How long a host may be silent before it counts as offline. */
   host_silence: durationSchema.prefault("45s"),
   /** How long a run waits for a host before its fallback agent takes over, and before it fails. */

@@ -122,6 +122,7 @@ describe.concurrent("commands", () => {
   test("issues are created, listed, assigned and updated", async () => {
     const { stdout: ref } = await cli("issue create --label bug,cart -p High --title", "Fix the 購物車");
     expect((await cli(`assign ${ref} remote`)).stdout).toContain("remote: queued");
+    expect((await cli(`assign ${ref} remote`)).stdout).toContain("The assignee is unchanged");
     expect((await cli(`issue update ${ref} --state In-Review`)).stdout).toContain("in_review");
     expect((await cli("issue list --label cart")).stdout).toMatch(
       /in_review +high +remote +Fix the 購物車 \[bug, cart\]$/,

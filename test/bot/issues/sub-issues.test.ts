@@ -3,11 +3,12 @@ import { behindBarrier } from "../../../bot/issues/barriers.ts";
 import { threadPath } from "../../support/operator.ts";
 import { agents, given, link, newThread, startDrivenBot } from "../driven-bot.ts";
 
-const bot = await startDrivenBot({
+const config = {
   agents: agents("lead dev qa reader", { reader: { read_only: true } }),
   squads: { web: { leader: "lead", members: ["dev", "qa"] } },
   limits: { runs_per_request: 6 },
-});
+};
+const bot = await startDrivenBot(config);
 const host = await bot.connect();
 const setState = (ref: string, state: string) => bot.api("PATCH", threadPath(ref), { state });
 const notices = async (ref: string) => (await bot.said(ref)).filter((line) => line.startsWith("Crewline: "));
@@ -232,4 +233,19 @@ test("an issue cannot wait for one that is already cancelled", async () => {
   const { ref } = await bot.api("POST", "/api/issues", { title: "Dropped" });
   await setState(ref, "cancelled");
   await expect(bot.api("POST", "/api/issues", { title: "Next", after: [ref] })).rejects.toThrow("would never start");
+});
+
+test("a sub-issue that is left lying wakes its parent's agent, but not one that waits for something", async () => {
+  bot.reconfigure({ ...config, limits: { sub_issue_idle: "1ms" } });
+  const [parent, waiting, left] = await split(
+    () => ({ assign: "qa" }),
+    () => ({ assign: "dev" }),
+  );
+  const patient = await host.take(waiting, "qa");
+  await host.api(patient, "POST", "/api/wakeups", { in: "1h", note: "Look again." });
+  await host.finish(patient, "Later.");
+  await host.answer(left, "dev", "The API is gone, so I cannot.");
+  const told = expect.stringMatching(new RegExp(`${left}.*\`dev\` has ended without closing it`));
+  expect(given(await host.answer(parent, "lead", "I will ask."))).toEqual([told]);
+  expect(await notices(parent)).toEqual([told]);
 });
