@@ -43,6 +43,8 @@ export interface Connector {
   findPost(post: Post): Promise<string | undefined>;
   /** Unset where threads have no status messages. */
   status?: { minEditIntervalMs: number; edit(id: string, post: Post): Promise<void> };
+  /** Set where any post can show `buttons`. `status.edit` then edits a notice too. */
+  showsButtons?: true;
   /** Whether `post` takes `files`. */
   attaches: boolean;
   /** Where it takes only some: Markdown that shows the others, and those to post. Refuses the rest with a `UserError`. */

@@ -68,7 +68,9 @@ export async function runViews(bot: Bot, runs: Run[]): Promise<RunView[]> {
   const capacity = await loadCapacity(bot.db.sql);
   const refused = await bot.db.sql<{ run: string; body: string; error: string }>`
     select run, content ->> 'text' as body, error from posts
-    where run = any(${runs.map(({ id }) => id)}::uuid[]) and state = 'refused' and kind <> 'status' order by id`;
+    where run = any(${runs.map(({ id }) => id)}::uuid[]) and state = 'refused' and kind <> 'status'
+      and external_id is null
+    order by id`;
   return runs.map((run) => {
     const usage = {
       input: run.input_tokens,

@@ -10,7 +10,7 @@ import { type Bot, inTransaction, type Tx } from "../bot.ts";
 import { addInboxItem, settleInboxItem } from "../inbox/items.ts";
 import { lockThread } from "../mirror/threads.ts";
 import { code } from "../names.ts";
-import { notice } from "../outbox/say.ts";
+import { notice, removeButtons } from "../outbox/say.ts";
 
 /** `migrations/` says what each column means. */
 export interface Approval {
@@ -72,6 +72,7 @@ export async function settleApproval(
     where id = ${approval.id} and state = 'waiting' returning id`;
   if (settled.length === 0) return false;
   await showWaiting(tx, approval);
+  await removeButtons(tx, approval.thread, approval.comment);
   await settleInboxItem(tx, inboxKey(approval));
   tx.signal("attend", approval.run);
   return true;

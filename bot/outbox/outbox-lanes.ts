@@ -98,7 +98,7 @@ async function send(bot: Bot, leased: Leased, confirmLease: () => Promise<void>)
   const existing = leased.external_id ?? (leased.unsure > 1 ? await connector.findPost(post) : undefined);
   await confirmLease();
   if (!existing) return connector.post(post);
-  if (kind === "status") await connector.status?.edit(existing, post);
+  if (kind === "status" || leased.revision > 1) await connector.status?.edit(existing, post);
   return existing;
 }
 

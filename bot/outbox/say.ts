@@ -76,6 +76,17 @@ export async function queuePosts(tx: Tx, comment: Comment, contents: PostContent
   tx.afterCommit(() => tx.bot.outbox.kick(comment.thread));
 }
 
+/** Has a notice's buttons taken off its post. Once that is sent, the edit gets a lane of its own, to delay no reply. */
+export async function removeButtons(tx: Tx, thread: ThreadRef, comment: number): Promise<void> {
+  if (!tx.bot.connectors.find(thread)?.showsButtons) return;
+  const edited = await tx.sql<{ lane: string }>`
+    update posts set content = content - 'buttons', revision = revision + 1, state = 'pending',
+      lane = case state when 'sent' then 'edit ' || id else lane end
+    where thread = ${thread} and comment = ${comment} and content -> 'buttons' is not null and state <> 'refused'
+    returning lane`;
+  for (const { lane } of edited) tx.afterCommit(() => tx.bot.outbox.kick(lane));
+}
+
 /** Queues the reaction that shows a trigger was noticed: on a comment, or else on the thread. */
 export async function acknowledge(tx: Tx, thread: Thread, comment?: Comment): Promise<void> {
   if (!tx.bot.connectors.find(thread.ref) || (comment && !comment.external_id)) return;

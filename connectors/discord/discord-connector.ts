@@ -57,6 +57,7 @@ export function createDiscordConnector(config: DiscordConfig, context: Connector
     format: (markdown) => formatMarkdown(markdown, DIALECT),
     post: (post) => sendPost(post, link),
     findPost: (post) => findPost(post, link),
+    showsButtons: true,
     status: { minEditIntervalMs: STATUS_EDIT_MS, edit: (id, post) => editStatus(id, post, link) },
     acknowledge: (thread, commentId) => acknowledge(thread, commentId, link),
     openThread: (source, title, post) => openThread(source, title, post, link),

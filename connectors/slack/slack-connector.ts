@@ -55,6 +55,7 @@ export function createSlackConnector(config: SlackConfig, context: ConnectorCont
     post: async (post) => sendPost(slack(), post),
     findPost: async (post) => findPost(slack(), post, placeOf(post.thread)),
     status: { minEditIntervalMs: STATUS_INTERVAL_MS, edit: async (id, post) => editPost(slack(), id, post) },
+    showsButtons: true,
     get attaches() {
       return !connection || mayUse(connection.self, "files:write");
     },

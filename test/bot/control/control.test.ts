@@ -113,6 +113,8 @@ describe("approvals", () => {
       .poll(async () => (await bot.said(thread)).filter((line) => /1 was given by/.test(line)))
       .toHaveLength(2);
     expect([(await news(claim)).answers, await bot.unfinished(thread)]).toEqual([[{ id, approved: true }], ["ops"]]);
+    await expect.poll(() => asking()?.blocks.map(({ type }: any) => type)).toEqual(["markdown"]);
+    expect(slack.posts(thread).filter(({ text }) => text.includes("approve 1"))).toHaveLength(1);
   });
 
   test("an answer may name the agent, a yes is told what to say, and a denial's reason reaches who asked", async () => {
