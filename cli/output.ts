@@ -13,8 +13,13 @@ export function plain(text: string): string {
   return stripVTControlCharacters(text).replace(/(?![\n\t])[\p{Cc}\u202A-\u202E\u2066-\u2069]/gu, "");
 }
 
+/** Only styles get through, in case some text was not made `plain`. */
 export function print(text: string): void {
-  process.stdout.write(`${text}\n`);
+  const parts = text.split(/(\p{Cc}\[[\d;]*m)/u);
+  const kept = parts.map((part, index) =>
+    index % 2 && part.startsWith("\x1b") ? part : part.replace(/(?![\n\t])\p{Cc}/gu, ""),
+  );
+  process.stdout.write(`${kept.join("")}\n`);
 }
 
 /** Progress and asides go to stderr, so that stdout holds only the result. */

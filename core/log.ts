@@ -13,5 +13,10 @@ export function createLogger(level: string, redactor: Redactor): Logger {
     : pino.destination({ dest: 2, sync: true, maxLength: MAX_UNWRITTEN_BYTES });
   // A log on a full disk must not end the process.
   stream.on("error", () => {});
-  return pino({ level, base: null, hooks: { streamWrite: (line) => redactor.redact(line) } }, stream);
+  return pino({ level, base: null, hooks: { streamWrite: (line) => withoutControls(redactor.redact(line)) } }, stream);
+}
+
+/** JSON escapes most controls, but whatever shows a line to a person decodes them again. */
+export function withoutControls(line: string): string {
+  return line.replace(/\\\\|\\(?:u00[01][\da-f]|[rbf])|[\x7f-\x9f]/g, (found) => (found === "\\\\" ? found : "\uFFFD"));
 }
