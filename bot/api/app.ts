@@ -113,7 +113,10 @@ function explain(error: Error): { status: UserError["status"] | 500; message: st
   if (error instanceof z.ZodError) {
     return {
       status: 400,
-      message: error.issues.map(({ path, message }) => `${path.join(".") || "body"}: ${message}`).join("; "),
+      message: error.issues
+        .slice(0, 20)
+        .map(({ path, message }) => `${path.join(".") || "body"}: ${message}`)
+        .join("; "),
     };
   }
   if (error instanceof DatabaseOutage) return { status: 503, message: "The database is unavailable. Try again later." };

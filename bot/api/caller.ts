@@ -2,6 +2,7 @@ import type { Context } from "hono";
 import { z } from "zod";
 import { OPERATOR } from "../../connectors/local/local-threads.ts";
 import { UserError } from "../../core/errors.ts";
+import { parseJsonBody } from "../../core/json-body.ts";
 import { parseRef, type ThreadRef } from "../../core/refs.ts";
 import type { Run } from "../../queue/rows.ts";
 import type { Bot, Tx } from "../bot.ts";
@@ -15,10 +16,7 @@ export type ApiEnv = { Bindings: { run?: Run }; Variables: { bot: Bot } };
 export type ApiContext = Context<ApiEnv>;
 
 export async function bodyOf<Schema extends z.ZodType>(context: ApiContext, schema: Schema): Promise<z.output<Schema>> {
-  const body: unknown = await context.req.json().catch((error) => {
-    throw error instanceof SyntaxError ? new UserError("The request's body must be JSON.") : error;
-  });
-  return schema.parse(body);
+  return schema.parse(parseJsonBody(await context.req.text()));
 }
 
 /** A parameter that is left empty, as in `?thread=&limit=`, is one that is not given. */

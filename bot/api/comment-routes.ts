@@ -17,7 +17,12 @@ import { usableThread } from "./reach.ts";
 
 const commentSchema = z.strictObject({
   thread: z.string().optional(),
-  body: z.string().transform((body) => body.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n")),
+  // What is too long in any case is refused below, without the cost of tidying it.
+  body: z
+    .string()
+    .transform((body) =>
+      body.length > 2 * MAX_COMMENT_BYTES ? body : body.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n"),
+    ),
   priority: z.string().trim().toLowerCase().pipe(z.enum(PRIORITIES)).optional(),
   key: z.string().min(1).max(256).optional(),
   replyTo: z.coerce.number<string | number>("must be a comment's id").int().positive().optional(),

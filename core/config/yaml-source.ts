@@ -6,6 +6,7 @@ import {
   isNode,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
   type Node,
   parseDocument,
@@ -24,6 +25,10 @@ export interface YamlSource {
 }
 
 const MAX_ALIASES = 1000;
+/** A plain `key: value` line is eight tokens. The parser takes up to a kilobyte for each. */
+const MAX_TOKENS = 100_000;
+const MAX_VALUES = 100_000;
+const MAX_CHARACTERS = 16 * 2 ** 20;
 const NO_BREAK_SPACE = "This line has a no-break space, as copied text often does. Type a plain space in its place.";
 const QUOTE_IT = 'Check the indentation, and put quotes around a value that holds ": " or starts with a symbol.';
 
@@ -38,6 +43,7 @@ const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
 };
 
 export function parseYaml(text: string, file: string): YamlSource {
+  refuseTooManyTokens(text, file);
   const lineCounter = new LineCounter();
   // The parser's check for repeated keys takes quadratic time and does not name the key.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
@@ -52,14 +58,38 @@ export function parseYaml(text: string, file: string): YamlSource {
   if (faults.length > 0)
     throw new UserError(faults.map(({ offset, message }) => `${file}:${lineAt(offset)}: ${message}`).join("\n"));
 
+  const data = toData(document, file) ?? {};
+  refuseTooMuchData(data, file);
   return {
-    data: toData(document, file) ?? {},
+    data,
     lineOf: (path) => lineAt(locate(document, path).offset),
     textOf(path) {
       const { node } = locate(document, path);
       return isScalar(node) ? node.source : undefined;
     },
   };
+}
+
+function refuseTooManyTokens(text: string, file: string): void {
+  let tokens = 0;
+  for (const _token of new Lexer().lex(text)) {
+    if (++tokens > MAX_TOKENS)
+      throw new UserError(`${file} has over ${MAX_TOKENS} YAML tokens, about 12,000 lines of settings. Shorten it.`);
+  }
+}
+
+/** Aliases share what they name, but checking the data copies it for each. */
+function refuseTooMuchData(data: unknown, file: string): void {
+  const values = [data];
+  let characters = 0;
+  for (const value of values) {
+    if (typeof value === "string") characters += value.length;
+    else if (typeof value === "object" && value) for (const inner of Object.values(value)) values.push(inner);
+    if (values.length > MAX_VALUES || characters > MAX_CHARACTERS)
+      throw new UserError(
+        `${file}: Aliases must expand to at most ${MAX_VALUES} values and 16 MiB, and not in a circle.`,
+      );
+  }
 }
 
 /** What copying from a web page or a chat leaves on the line at `offset`. */

@@ -3,6 +3,7 @@ import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { z } from "zod";
 import { messageOf, UserError } from "../../core/errors.ts";
+import { parseJsonBody } from "../../core/json-body.ts";
 import type { Logger } from "../../core/log.ts";
 import type { RunRoutes } from "../../core/protocol/api.ts";
 import type { Claim } from "../../core/protocol/claim.ts";
@@ -101,10 +102,7 @@ function whoami({ claim, slot }: ActiveRun): RunRoutes["GET /run/whoami"]["gives
 }
 
 async function read<Schema extends z.ZodType>(c: Context, schema: Schema): Promise<z.output<Schema>> {
-  const json = await c.req.json().catch(() => {
-    throw new UserError("The request's body is not JSON.");
-  });
-  const result = schema.safeParse(json);
+  const result = schema.safeParse(parseJsonBody(await c.req.text()));
   if (!result.success) throw new UserError(z.prettifyError(result.error));
   return result.data;
 }

@@ -136,7 +136,7 @@ test("refuses runaway aliases and nesting", () => {
   const levels = Array.from({ length: 12 }, (_, n) => `l${n + 1}: &l${n + 1} [${`*l${n},`.repeat(9)}]`);
   expect(problems(["l0: &l0 [x]", ...levels].join("\n"))).toContain("Aliases must expand at most");
   expect(problems(`agents: ${"[".repeat(20_000)}`)).toContain("nested too deeply");
-  expect(problems("agents: &loop { a: *loop }")).toContain("agents.a.provider is required");
+  expect(problems("agents: &loop { a: *loop }")).toContain("not in a circle");
 });
 
 test("any value at any key gives a configuration or a located problem", () => {
