@@ -14,6 +14,8 @@ const COLOURS: Record<string, "green" | "red" | "yellow" | "dim"> = {
   cancelled: "dim",
 };
 
+const MIN_WRAPPED_WIDTH = 20;
+
 /** The API takes any unique prefix of a run's id. */
 export function shortId(id: string): string {
   return id.slice(0, 8);
@@ -35,14 +37,28 @@ export function indent(text: string): string {
 }
 
 /** Columns under headings. Cells may be painted, so the caller passes others' text through `oneLine`. */
-export async function formatTable(headings: string[], rows: string[][]): Promise<string> {
-  const { default: stringWidth } = await import("fast-string-width");
+export async function formatTable(
+  headings: string[],
+  rows: string[][],
+  columns: number = process.stdout.columns || Number.POSITIVE_INFINITY,
+): Promise<string> {
+  const [{ default: stringWidth }, { wrapAnsi }] = await Promise.all([
+    import("fast-string-width"),
+    import("fast-wrap-ansi"),
+  ]);
   const table = [headings.map((heading) => paint("dim", heading)), ...rows];
   const widths = headings.map((_, column) =>
     table.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? "")), 0),
   );
   const pad = (cell: string, column: number): string => cell + " ".repeat((widths[column] ?? 0) - stringWidth(cell));
-  return table.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
+  // On a terminal, a long last cell wraps within its column.
+  const margin = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
+  const room = columns - margin;
+  const fit = (cell = ""): string =>
+    room < MIN_WRAPPED_WIDTH || stringWidth(cell) <= room
+      ? cell
+      : wrapAnsi(cell, room, { hard: true }).replaceAll("\n", `\n${" ".repeat(margin)}`);
+  return table.map((row) => [...row.slice(0, -1).map(pad), fit(row.at(-1))].join("  ").trimEnd()).join("\n");
 }
 
 /** The body is indented, so that nothing in it can pass for the heading of another comment. */
@@ -69,8 +85,12 @@ export function formatTarget({ agent, outcome, reason, run }: TargetView, thread
 }
 
 export function formatUsage({ input, output, cacheRead, cacheWrite, costUsd }: Usage): string {
-  const cost = costUsd === undefined ? "" : `, $${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`;
+  const cost = costUsd === undefined ? "" : `, ${formatCost(costUsd)}`;
   return `${input} tokens in, ${output} out, ${cacheRead + cacheWrite} cached${cost}`;
+}
+
+export function formatCost(dollars: number): string {
+  return `$${dollars.toFixed(dollars < 0.1 ? 4 : 2)}`;
 }
 
 export function formatDuration(milliseconds: number): string {

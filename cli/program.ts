@@ -2,20 +2,30 @@ import { Command, CommanderError } from "commander";
 import { codeOf, messageOf, UserError } from "../core/errors.ts";
 import { VERSION } from "../core/package.ts";
 import { EXIT, exitCodeOf } from "./exit-codes.ts";
-import { printError } from "./output.ts";
+import { paint, printError, toJson } from "./output.ts";
 
 export type CommandGroup = (program: Command) => void;
 
-/** Runs the command that the arguments name. A failure is printed, and ends the process. */
-export async function runProgram(groups: CommandGroup[]): Promise<void> {
+export function createProgram(groups: CommandGroup[]): Command {
+  // Wrong arguments are reported before the options have been read.
+  const json = process.argv.includes("--json");
   const program = new Command("crewline")
     .description("Coding agents as teammates in Slack, Discord, GitHub and Linear.")
     .version(VERSION)
     .option("--json", "print JSON, in the shapes that the HTTP API gives")
-    .configureHelp({ showGlobalOptions: true })
-    .showHelpAfterError("Add --help for usage and examples.")
+    .configureHelp({ showGlobalOptions: true, styleTitle: (title) => paint("bold", title) })
+    .configureOutput({
+      outputError: (text, write) => write(json ? `${toJson({ error: text.replace(/^error: /, "").trim() })}\n` : text),
+    })
+    .showHelpAfterError(!json && "Add --help for usage and examples.")
     .exitOverride();
   for (const register of groups) register(program);
+  return program.commandsGroup("Help:").helpCommand(true);
+}
+
+/** Runs the command that the arguments name. A failure is printed, and ends the process. */
+export async function runProgram(groups: CommandGroup[]): Promise<void> {
+  const program = createProgram(groups);
 
   // A reader such as `head` may leave early.
   process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? EXIT.ok : EXIT.failed));

@@ -8,7 +8,10 @@ import { printResult } from "../output.ts";
 
 export function autopilotCommands(program: Command): void {
   program.commandsGroup("Work that starts itself:");
-  const autopilot = program.command("autopilot").description("list, run, pause and resume autopilots");
+  const autopilot = program
+    .command("autopilot")
+    .description("list, run, pause and resume autopilots")
+    .addHelpText("after", examples("crewline autopilot list", "crewline autopilot run triage --wait"));
   const about = (name: string, description: string): Command =>
     autopilot
       .command(name)
@@ -22,15 +25,11 @@ export function autopilotCommands(program: Command): void {
     .action(async (_options: object, command: Command) =>
       printResult(command, await call("GET /api/autopilots"), formatAutopilots),
     );
-  about("run", "fire one now, even if it is paused").action(async (of: string, _options: object, command: Command) =>
-    printResult(command, await call("POST /api/autopilots/:name/run", { of }), ({ autopilot: name, state, reason }) =>
-      state === "skipped"
-        ? `Skipped ${name}. ${reason}`
-        : `Fired ${name}. \`crewline autopilot history ${name}\` shows how it goes.`,
-    ),
-  );
+  about("run", "fire one now, even if it is paused")
+    .option("-w, --wait", "print its report; fail unless it completes")
+    .action(run);
   about("history", "list its firings, newest first")
-    .option("-n, --limit <n>", "how many", parseCount)
+    .option("-L, --limit <n>", "how many to list", parseCount)
     .action(async (of: string, query: { limit?: number }, command: Command) =>
       printResult(command, await call("GET /api/autopilots/:name/firings", { of, query }), formatFirings),
     );
@@ -46,10 +45,23 @@ export function autopilotCommands(program: Command): void {
   );
 }
 
+async function run(of: string, { wait }: { wait?: boolean }, command: Command): Promise<void> {
+  const firing = await call("POST /api/autopilots/:name/run", { of });
+  if (wait) {
+    const { followFiring, formatFiring } = await import("../follow-firing.ts");
+    return printResult(command, await followFiring(firing), formatFiring);
+  }
+  await printResult(command, firing, ({ autopilot: name, state, reason }) =>
+    state === "skipped"
+      ? `Skipped ${name}. ${reason}`
+      : `Fired ${name}. \`crewline autopilot history ${name}\` shows how it goes.`,
+  );
+}
+
 async function formatAutopilots(autopilots: AutopilotView[]): Promise<string> {
   if (autopilots.length === 0) return 'There are no autopilots. Add one under "autopilots" in the configuration.';
   return formatTable(
-    ["AUTOPILOT", "AGENT", "TRIGGERS", "RESULT", "LAST", "NEXT"],
+    ["AUTOPILOT", "AGENT", "TRIGGERS", "REPORTS TO", "LAST", "NEXT"],
     autopilots.map((view) => [
       view.name,
       view.agent,

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { examples } from "../help.ts";
 import { printResult } from "../output.ts";
+import { withProgress } from "../progress.ts";
 
 export function databaseCommands(program: Command): void {
   const db = program
@@ -12,7 +13,7 @@ export function databaseCommands(program: Command): void {
     .argument("<file>", "where to write it")
     .addHelpText("after", examples("crewline db export crew.jsonl.gz"))
     .action(async (file: string, _options: object, command: Command) => {
-      const rows = await (await import("../move-workspace.ts")).exportTo(file);
+      const rows = await withProgress("Exporting", (await import("../move-workspace.ts")).exportTo(file));
       await printResult(command, { file, rows }, () => `Exported ${rows} rows to ${file}.`);
     });
   db.command("import")
@@ -20,7 +21,7 @@ export function databaseCommands(program: Command): void {
     .argument("<file>", "what `crewline db export` wrote")
     .addHelpText("after", examples("DATABASE_URL=postgres://db.internal/crewline crewline db import crew.jsonl.gz"))
     .action(async (file: string, _options: object, command: Command) => {
-      const rows = await (await import("../move-workspace.ts")).importFrom(file);
+      const rows = await withProgress("Importing", (await import("../move-workspace.ts")).importFrom(file));
       await printResult(command, { file, rows }, () => `Imported ${rows} rows from ${file}.`);
     });
 }

@@ -11,7 +11,7 @@ export function inboxCommands(program: Command): void {
     .command("inbox")
     .description("list what waits for people: mentions, questions, approvals, failures and work to review")
     .option("--person <name>", 'only one person\'s: a key under "people", or an id such as slack:U123')
-    .option("-n, --limit <n>", "how many", parseCount)
+    .option("-L, --limit <n>", "how many to list", parseCount)
     .addHelpText("after", examples("crewline inbox", "crewline inbox --person ada"))
     .action(async (query: { person?: string; limit?: number }, command: Command) =>
       printResult(command, await call("GET /api/inbox", { query }), formatItems),

@@ -24,10 +24,16 @@ export function insideRunCommands(program: Command): void {
       ),
     );
   askCommand(program);
-  repoCommands(program.command("repo").description("check out, set up and push the project's repositories"));
+  repoCommands(
+    program
+      .command("repo")
+      .description("check out, set up and push the project's repositories")
+      .addHelpText("after", examples("crewline repo checkout acme/docs", "crewline repo push")),
+  );
   program
     .command("squad")
     .description("record what a leader did")
+    .addHelpText("after", examples("crewline squad activity no_action"))
     .command("activity")
     .description("record this leader run's outcome; after no_action, no reply is posted")
     .addArgument(new Argument("<outcome>", "what came of it").choices(OUTCOMES).argParser(parseChoice(OUTCOMES)))

@@ -12,7 +12,13 @@ type UpdateOptions = ApiRoutes["PATCH /api/threads/:ref"]["takes"];
 const PROJECT_HELP = "the project whose tracker to use; inside a run, its own by default";
 
 export function issueCommands(program: Command): void {
-  const issue = program.command("issue").description("list, create and update issues");
+  const issue = program
+    .command("issue")
+    .description("list, create and update issues")
+    .addHelpText(
+      "after",
+      examples("crewline issue list --state todo", 'crewline issue create --title "Fix the cart total"'),
+    );
   issue
     .command("list")
     .description("list the tracker's issues")

@@ -7,7 +7,10 @@ import { readText } from "../input.ts";
 import { printResult } from "../output.ts";
 
 export function memoryCommands(program: Command): void {
-  const memory = program.command("memory").description("list, search and delete the notes that agents keep");
+  const memory = program
+    .command("memory")
+    .description("list, search and delete the notes that agents keep")
+    .addHelpText("after", examples("crewline memory search flaky tests"));
   memory
     .command("list", { isDefault: true })
     .alias("search")

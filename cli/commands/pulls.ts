@@ -9,7 +9,10 @@ import { printResult } from "../output.ts";
 const REF_HELP = "the pull request, or the thread that it was opened from; inside a run, its own by default";
 
 export function pullCommands(program: Command): void {
-  const pr = program.command("pr").description("open, read and review pull requests");
+  const pr = program
+    .command("pr")
+    .description("open, read and review pull requests")
+    .addHelpText("after", examples('crewline pr open --title "Fix the cart total"', "crewline pr view"));
   pr.command("open")
     .description("push this checkout's branch, and open or update its pull request")
     .option("-t, --title <title>", "its title")

@@ -12,6 +12,10 @@ const PLATFORMS = ["slack", "discord", "linear", "github"];
 const AGENT_CLIS = PROVIDER_NAMES.filter((name) => name !== "acp" && name !== "command");
 
 export function setupCommands(program: Command): void {
+  program.addHelpText(
+    "after",
+    examples("crewline init", "crewline start", 'crewline send --wait "coder: why is the build red?"'),
+  );
   program.commandsGroup("Set up:");
   program
     .command("init")
@@ -27,7 +31,7 @@ export function setupCommands(program: Command): void {
     .option("--budget <amount>", "what all agents may use in a day: dollars, '5M tokens' or none")
     .option("--connect <platforms>", `any of ${PLATFORMS.join(", ")}`, parseChoices(PLATFORMS))
     .option("--github-app", "create a GitHub App, in a browser")
-    .option("--public-url <url>", "where GitHub reaches the bot, for that App's webhooks", parseUrl)
+    .option("--public-url <url>", "create it with webhooks, for a bot at this address", parseUrl)
     .option("--linear-team <key>", "the Linear team to serve")
     .option("--discord-role <id>", "a Discord role to trust")
     .option("--api-url <platform=url>", "a platform's own server, as for GitHub Enterprise", parseApiUrl)

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { USAGE_GROUPS, type UsageGroup, type UsageView } from "../../core/protocol/usage-api.ts";
 import { call } from "../client.ts";
-import { formatTable, oneLine } from "../format.ts";
+import { formatCost, formatTable, oneLine } from "../format.ts";
 import { examples } from "../help.ts";
 import { parseChoice, parseCount } from "../input.ts";
 import { printResult } from "../output.ts";
@@ -44,7 +44,7 @@ async function formatUsage(by: UsageGroup, rows: UsageView[]): Promise<string> {
     rows.map(({ name, runs, input, output, cacheRead, cacheWrite, costUsd }) => [
       oneLine(name) || "(none)",
       ...[runs, input, output, cacheRead + cacheWrite].map((count) => count.toLocaleString("en-US")),
-      costUsd === undefined ? "" : `$${costUsd.toFixed(2)}`,
+      costUsd === undefined ? "" : formatCost(costUsd),
     ]),
   );
 }

@@ -9,7 +9,10 @@ import { printResult } from "../output.ts";
 type AddOptions = Omit<AutomationRoutes["POST /api/wakeups"]["takes"], "note">;
 
 export function wakeupCommands(program: Command): void {
-  const wakeup = program.command("wakeup").description("have an agent woken later, at a time or by an event");
+  const wakeup = program
+    .command("wakeup")
+    .description("have an agent woken later, at a time or by an event")
+    .addHelpText("after", examples('crewline wakeup add --in 30m "Look at the deploy"', "crewline wakeup list"));
   wakeup
     .command("add")
     .description("set a wakeup; it fires once")

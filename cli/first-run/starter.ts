@@ -36,7 +36,7 @@ export function fileHeader(configPath: string): string {
   const nearby = relative(dirname(configPath), schema);
   return `# yaml-language-server: $schema=${nearby.startsWith("..") ? pathToFileURL(schema) : `./${nearby}`}
 # Crewline's configuration. Changes apply when you save; \`crewline check\` finds mistakes.
-# Every key is described in docs/configuration.md.
+# Every key is described in Crewline's docs/configuration.md.
 `;
 }
 

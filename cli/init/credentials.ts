@@ -1,9 +1,10 @@
 import type { RemotePlatform } from "../../connectors/list.ts";
-import { parseConfig } from "../../core/config/load.ts";
+import type { Config } from "../../core/config/schema.ts";
 import type { Variables } from "../../core/environment.ts";
-import { messageOf, UserError } from "../../core/errors.ts";
+import { UserError } from "../../core/errors.ts";
 import { type Login, logIn, PLATFORM_TITLES } from "../log-in.ts";
 import { withProgress } from "../progress.ts";
+import { checkUnwritten } from "./draft.ts";
 import type { Section, Setup } from "./setup.ts";
 
 /** Logs in with an entry that is not in the configuration yet. */
@@ -14,13 +15,9 @@ export async function tryLogin(platform: RemotePlatform, section: Section, env: 
 export function checkSection<Name extends RemotePlatform>(
   platform: Name,
   section: Section,
-): Parameters<typeof logIn<Name>>[1] {
-  try {
-    const { connectors } = parseConfig(JSON.stringify({ agents: {}, connectors: { [platform]: section } }));
-    return connectors[platform] as Parameters<typeof logIn<Name>>[1];
-  } catch (error) {
-    throw new UserError(messageOf(error).replace(/^.*?:\d+: /gm, ""));
-  }
+): Required<Config["connectors"]>[Name] {
+  const { connectors } = checkUnwritten(JSON.stringify({ agents: {}, connectors: { [platform]: section } }));
+  return connectors[platform] as Required<Config["connectors"]>[Name];
 }
 
 /**

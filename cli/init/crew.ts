@@ -9,6 +9,7 @@ import { findInstalledProviders } from "../../daemon/host/installed-providers.ts
 import { hasLogin } from "../../daemon/host/provider-login.ts";
 import { PROVIDERS } from "../../daemon/providers/list.ts";
 import { askUntilValid } from "./asker.ts";
+import { leftAsItIs } from "./draft.ts";
 import type { Setup } from "./setup.ts";
 
 const FIRST_AGENT = "coder";
@@ -52,12 +53,13 @@ async function chooseProviders({ asker, env }: Setup, installed: ProviderName[])
   return [main, ...(await asker.some("Which others get an agent of their own name?", more.map(choice), usual))];
 }
 
-export async function addBudget({ options, asker, draft }: Setup): Promise<void> {
+export async function addBudget({ options, asker, draft, warn }: Setup): Promise<void> {
   const add = (amount: string): void => {
-    if (!/^(none)?$/i.test(amount.trim()))
-      draft.add(["budgets", "per_day"], amount.replace(/^\s*(?=[\d.]+\s*$)/, "$$"));
+    if (draft.config.budgets.per_day) warn(leftAsItIs("budgets.per_day"));
+    // A bare number is dollars, since a shell would expand `$50`.
+    else if (!/^(none)?$/i.test(amount)) draft.add(["budgets", "per_day"], amount.replace(/^(?=[\d.]+$)/, "$$"));
   };
-  if (options.budget !== undefined) return add(options.budget);
+  if (options.budget !== undefined) return add(options.budget.trim());
   if (!draft.isNew) return;
   // Only Claude Code says what a turn cost.
   const hasCost = Object.values(draft.config.agents).every(({ provider }) => provider === "claude");

@@ -34,11 +34,7 @@ export function openDraft(file: string): Draft {
     },
     add(path, value) {
       const next = addEntry(text, path, value);
-      try {
-        config = parseConfig(next, file);
-      } catch (error) {
-        throw new UserError(messageOf(error).replace(/^.*?:\d+: /gm, ""));
-      }
+      config = checkUnwritten(next);
       text = next;
     },
     save() {
@@ -55,4 +51,17 @@ export function openDraft(file: string): Draft {
       return replacesStarter ? [file, aside] : [file];
     },
   };
+}
+
+/** Its problems name no file and line, since nobody could look there. */
+export function checkUnwritten(text: string): Config {
+  try {
+    return parseConfig(text);
+  } catch (error) {
+    throw new UserError(messageOf(error).replace(/^crewline\.yaml:\d+: /gm, ""));
+  }
+}
+
+export function leftAsItIs(key: string): string {
+  return `${key} is set already, and was left as it is. Change it in the configuration.`;
 }

@@ -15,9 +15,9 @@ import type { Section, Setup } from "./setup.ts";
 const INSTALL_POLL_MS = 2000;
 
 export async function setUpGitHub(setup: Setup, section: Section): Promise<Login> {
-  const { asker, env, draft, project } = setup;
+  const { asker, env, options, draft, project } = setup;
   const hosts = hostsOf(section.api_url as string | undefined);
-  section.repos ??= await chooseRepo(setup, hosts);
+  if (!section.repos || options.repo) section.repos = await chooseRepo(setup, hosts);
   const [repo = ""] = checkSection("github", section).repos;
   const check = (given: Setup["env"]): Promise<Login> => tryLogin("github", section, given);
 
@@ -62,8 +62,11 @@ export function repoOn(hosts: Hosts, url: string): string | undefined {
 
 async function chooseWay(setup: Setup): Promise<"new" | "app" | "token"> {
   const { asker, env, options } = setup;
-  if (env.GITHUB_APP_ID || env.GITHUB_PRIVATE_KEY) return "app";
-  if (options.githubApp) return "new";
+  const hasApp = env.GITHUB_APP_ID || env.GITHUB_PRIVATE_KEY;
+  const wantsNew = options.githubApp || options.publicUrl;
+  if (hasApp && wantsNew) setup.warn("No App was created, since GITHUB_APP_ID or GITHUB_PRIVATE_KEY is set already.");
+  if (hasApp) return "app";
+  if (wantsNew) return "new";
   if (!asker.interactive || setup.isSaved("GITHUB_TOKEN")) return "token";
   // Many shells have a GITHUB_TOKEN that is meant for something else, so it is only offered.
   return asker.one("How should Crewline log in to GitHub?", [

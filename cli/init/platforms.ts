@@ -4,6 +4,7 @@ import { UserError } from "../../core/errors.ts";
 import { type Login, PLATFORM_TITLES } from "../log-in.ts";
 import { GaveUp } from "./credentials.ts";
 import { setUpDiscord } from "./discord.ts";
+import { leftAsItIs } from "./draft.ts";
 import { repoOn, setUpGitHub } from "./github.ts";
 import { setUpLinear } from "./linear.ts";
 import type { Section, Setup } from "./setup.ts";
@@ -25,11 +26,11 @@ export async function addPlatforms(setup: Setup): Promise<Partial<Record<RemoteP
   const accounts: Partial<Record<RemotePlatform, string>> = {};
   for (const platform of PLATFORMS.filter((name) => chosen.includes(name))) {
     const title = PLATFORM_TITLES[platform];
-    const { api_url = options.apiUrl?.[platform], repos, teams, servers } = Object(draft.config.connectors[platform]);
-    const section: Section = { api_url, repos, teams, servers };
+    const { api_url, repos, teams, servers } = Object(draft.config.connectors[platform]);
+    const section: Section = { api_url: options.apiUrl?.[platform] ?? api_url, repos, teams, servers };
     try {
       const { account, gaps } = await STEPS[platform](setup, section);
-      draft.add(["connectors", platform], JSON.parse(JSON.stringify(section)));
+      addSection(setup, platform, section);
       accounts[platform] = account;
       asker.tell(`${title}: logged in as ${account}.`, "success");
       for (const gap of gaps) warn(`${title}: ${gap}`);
@@ -42,8 +43,24 @@ export async function addPlatforms(setup: Setup): Promise<Partial<Record<RemoteP
   return accounts;
 }
 
+function addSection({ draft, warn }: Setup, platform: RemotePlatform, section: Section): void {
+  const given = Object.entries(section).filter(([, value]) => value !== undefined);
+  draft.add(["connectors", platform], Object.fromEntries(given));
+  for (const [key, value] of given) {
+    draft.add(["connectors", platform, key], value);
+    const present = Object(draft.config.connectors[platform])[key];
+    if (![value].flat().every((item) => [present].flat().includes(item)))
+      warn(leftAsItIs(`connectors.${platform}.${key}`));
+  }
+}
+
 async function choosePlatforms({ asker, draft, options, repo = "" }: Setup): Promise<RemotePlatform[]> {
-  const implied = { github: options.githubApp, linear: options.linearTeam, discord: options.discordRole, slack: false };
+  const implied = {
+    github: options.githubApp || options.publicUrl,
+    linear: options.linearTeam,
+    discord: options.discordRole,
+    slack: false,
+  };
   const named = [...(options.connect ?? []), ...PLATFORMS.filter((platform) => implied[platform])];
   if (options.connect || named.length > 0 || !asker.interactive) return named;
   const { connectors } = draft.config;

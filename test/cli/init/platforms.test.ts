@@ -38,6 +38,10 @@ test("a script connects all four platforms with tokens from its environment", as
   for (const secret of Object.values(env))
     expect(directory.read("crewline.yaml") + JSON.stringify(result)).not.toContain(secret);
   expect((await directory.init({ connect: ["github", "slack", "linear", "discord"] })).written).toEqual([]);
+  expect((await directory.init({ discordRole: "88", budget: "1M tokens" })).warnings).toEqual([
+    expect.stringMatching(/^budgets.per_day is set already/),
+    expect.stringMatching(/^connectors.discord.trusted_roles is set already/),
+  ]);
 });
 
 test("a script with a missing or wrong token is told which, and nothing is saved", async () => {
