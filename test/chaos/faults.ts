@@ -25,10 +25,10 @@ export function createFaults(cluster: Cluster, random: Random) {
       await delay(downMs);
       await service.start();
     });
-  const spoilPushes = (fault: PushFault) => () => random.pick(platforms).spoilPushes(fault, 8);
+  // Each platform has its own way to repeat and to catch up, so these hit all four.
+  const spoilPushes = (fault: PushFault) => () => platforms.map((platform) => platform.spoilPushes(fault, 8));
   const spoilPosts = (faults: PostFault[]) => () => {
-    const { loopback } = random.pick(platforms);
-    for (const fault of faults) loopback.failNextPost(fault);
+    for (const { loopback } of platforms) for (const fault of faults) loopback.failNextPost(fault);
   };
 
   const kinds: Record<string, () => unknown> = {
