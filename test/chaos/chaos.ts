@@ -32,7 +32,9 @@ type Traffic = ReturnType<typeof createTraffic>;
 /** Drives the built product through mentions and faults, lets it settle, and checks what was seen. */
 export async function runChaos(options: ChaosOptions) {
   const { seed, embedded, evidence, say = () => {}, signal } = options;
-  const cluster = await createCluster({ embedded, limits: { host_silence: `${HOST_SILENCE_MS}ms` } });
+  // One person on each platform speaks for a whole team.
+  const limits = { host_silence: `${HOST_SILENCE_MS}ms`, runs_per_person_per_minute: 1_000_000 };
+  const cluster = await createCluster({ embedded, limits });
   function keepEvidence(files: Record<string, string>) {
     if (!evidence) return;
     mkdirSync(evidence, { recursive: true });

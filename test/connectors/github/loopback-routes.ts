@@ -23,17 +23,22 @@ export function addRoutes(api: Hono<any>, { store, json, account, faults, render
     const name = `${c.req.param("owner")}/${c.req.param("name")}`;
     return store.repos.find((repo) => repo.name.toLowerCase() === name) ?? fail(404, "Not Found");
   }
-  const issuesOf = (c: LoopbackContext) => store.issues.filter(({ repo }) => repo === repoOf(c).name);
+  function issuesOf(c: LoopbackContext) {
+    const { name } = repoOf(c);
+    return store.issues.filter(({ repo }) => repo === name);
+  }
   const issueOf = (c: LoopbackContext) =>
     issuesOf(c).find(({ number }) => number === Number(c.req.param("number"))) ?? fail(404, "Not Found");
   const byId = (id: unknown) => store.issues.find((issue) => issue.id === id) ?? fail(422, "Validation Failed");
 
   function commentsOf(c: LoopbackContext, kind: CommentRecord["kind"]) {
-    const issues = c.req.param("number") ? [issueOf(c)] : issuesOf(c);
-    return store.comments.filter((comment) => comment.kind === kind && issues.includes(comment.issue));
+    const issues = new Set(c.req.param("number") ? [issueOf(c)] : issuesOf(c));
+    return store.comments.filter((comment) => comment.kind === kind && issues.has(comment.issue));
   }
-  const commentOf = (c: LoopbackContext, kind: CommentRecord["kind"]) =>
-    commentsOf(c, kind).find(({ id }) => id === Number(c.req.param("id"))) ?? fail(404, "Not Found");
+  function commentOf(c: LoopbackContext, kind: CommentRecord["kind"]) {
+    const wanted = Number(c.req.param("id"));
+    return commentsOf(c, kind).findLast(({ id }) => id === wanted) ?? fail(404, "Not Found");
+  }
 
   /** Filters by `since`, sorts, pages by `Link` and answers 304 to a known ETag. */
   function list<Item extends { createdAt: number; updatedAt?: number }>(
