@@ -101,13 +101,16 @@ async function stream(traffic: Traffic, faults: ReturnType<typeof createFaults>,
 
 /** Gives what is left when there is nothing left, or when it has stopped getting less. */
 async function untilNone(find: () => string[], report: (left: number) => void, signal?: AbortSignal) {
-  let least = Number.POSITIVE_INFINITY;
+  let least = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
   for (let deadline = 0, round = 1; ; round++) {
     const left = find();
-    if (left.length < least) [least, deadline] = [left.length, Date.now() + PATIENCE_MS];
+    // Mentions are counted apart too, since a backlog first adds a status for each waiting run.
+    const counts = [left.length, left.filter((line) => line.startsWith("ask")).length];
+    if (counts.some((count, index) => count < least[index])) deadline = Date.now() + PATIENCE_MS;
+    least = counts.map((count, index) => Math.min(count, least[index]));
     if (left.length === 0 || Date.now() > deadline) return left;
-    if (round % 10 === 0) report(left.length);
-    await delay(least > 100 ? 2000 : 500, undefined, { signal });
+    if (round % 5 === 0) report(left.length);
+    await delay(Math.min(500 + 10 * left.length, 5000), undefined, { signal });
   }
 }
 

@@ -14,7 +14,7 @@ export interface Mention {
   stopped: boolean;
 }
 
-const MENTIONS_PER_THREAD = 20;
+const MENTIONS_PER_THREAD = 40;
 const ACTIVE_THREADS = 5;
 
 /** People at work on the platforms. */
