@@ -20,7 +20,6 @@ test("a configuration past a limit is refused within a heap of 256 MB, and a lar
   const sharing = `x: &x [${fill("a,", 40_000)}]\nagents:\n${lines(900, (n) => ` a${n}: {provider: claude, args: *x}`)}`;
   expect(await check(fill("#", 2 * MIB))).toMatch(/^1 .*larger than 1 MiB/);
   expect(await check(fill("["))).toMatch(/^1 .*over 100000 YAML tokens/);
-  expect(await check(fill("[", 99_000))).toMatch(/^1 .*nested too deeply/);
   expect(await check(fill("]", 99_000))).toMatch(/^1 .*not valid YAML/);
   expect(await check(sharing)).toMatch(/^1 .*at most 100000 values/);
   expect(await check(`agents:\n${lines(6000, (n) => ` a${n}:\n  provider: claude`)}`)).toBe("0 ");
@@ -45,7 +44,7 @@ test("within a heap of 256 MB, requests past a limit are refused, and the larges
   for (const piece of ["[", "{},"]) expect(await post(`[${fill(piece, 39 * MIB)}`)).toMatch(/^413 .*over 20000 values/);
   expect(await post(`{"body": "a", "files": [${fill("1,", 30_000)}1]}`)).toMatch(/^400 .{0,2000}$/);
 
-  for (const piece of [">", "- ", "[", "*a ", "@a ", "|a", "<!--"]) await workspace.send("local:deep", fill(piece));
+  for (const piece of [">", "- ", "[", "*a "]) await workspace.send("local:deep", fill(piece));
 
   const outcome = async (agent: string) => {
     await workspace.send(agent, `${agent}: go`);

@@ -45,8 +45,7 @@ const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
 export function parseYaml(text: string, file: string): YamlSource {
   refuseTooManyTokens(text, file);
   const lineCounter = new LineCounter();
-  // The parser's check for repeated keys takes quadratic time and does not name the key.
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const document = readDocument(text, lineCounter);
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
 
   const syntax = [...document.errors, ...document.warnings].map(({ code, pos }) => ({
@@ -68,6 +67,18 @@ export function parseYaml(text: string, file: string): YamlSource {
       return isScalar(node) ? node.source : undefined;
     },
   };
+}
+
+function readDocument(text: string, lineCounter: LineCounter): Document {
+  const { stackTraceLimit } = Error;
+  // The wrong kind of file has an error for each token, and their stacks would take seconds.
+  Error.stackTraceLimit = 0;
+  try {
+    // The parser's check for repeated keys takes quadratic time and does not name the key.
+    return parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
 }
 
 function refuseTooManyTokens(text: string, file: string): void {
