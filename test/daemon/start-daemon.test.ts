@@ -1,9 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test, vi } from "vitest";
+import which from "which";
 import { UserError } from "../../core/errors.ts";
 import { claimOf, shellAgent } from "./claims.ts";
 import { createHost, isRunning, startBoth, startScriptedBot, until } from "./scripted-bot.ts";
+import { hasBubblewrap } from "./workdirs/workspace-host.ts";
 
 /** A run that prints its process id, then waits until its gate is opened. */
 function gated(root: string, name: string, more: object = {}) {
@@ -252,6 +254,16 @@ describe.concurrent("several workspaces", () => {
     context.expect(await blog.run(claimOf({ agent }))).toMatchObject({
       failure: { message: context.expect.stringContaining('add "SHOP_REGION" to `workspaces.blog.allow.variables`') },
     });
+  });
+
+  test.skipIf(!hasBubblewrap)("one's agent can read neither the other's work nor its token", async (context) => {
+    const { shop, blog, host } = await startTwo(context, { slots: 1 });
+    symlinkSync(which.sync("bwrap"), join(host.bin, "bwrap"));
+    await host.start();
+    const sandboxed = (script: string) => claimOf({ agent: shellAgent(script, { sandbox: true }) });
+    const note = await shop.reply(sandboxed('echo canary > note; echo "$PWD/note"'));
+    const look = sandboxed(`cat ${note} ${host.home}/daemon.yaml 2>/dev/null; echo nothing`);
+    context.expect([readFileSync(note, "utf8"), await blog.reply(look)]).toEqual(["canary\n", "nothing"]);
   });
 
   test("one that refuses the daemon, or never answers a claim, does not hold up another", async (context) => {

@@ -134,6 +134,27 @@ test("a pull request is checked out on its head, and follows it through a forced
   expect(await remote.git("show", "fix:more", "fix:file")).toBe("more\ntwo");
 });
 
+test.each(["$(false);'\"", "refs/heads/main"])("a pull request's head named %s is only a name", async (branch) => {
+  const { host, remote, project } = await startHostWithRemote();
+  const head = await remote.commit("refs/pull/5/head", { file: "theirs" });
+  await remote.git("update-ref", `refs/heads/${branch}`, head);
+  const main = await remote.git("rev-parse", "heads/main");
+  const pull = { repo: remote.url, base: "main", branch, fetchRef: "refs/pull/5/head", fork: false };
+  const { sh, work, path, commit } = await host.begin({ project, pull });
+  expect(await sh("cat file")).toBe("theirs");
+  await commit("more");
+  const pushed = await work.push({ cwd: path });
+  expect(await remote.git("rev-parse", `refs/heads/${branch}`, "heads/main")).toBe(`${pushed.commit}\n${main}`);
+});
+
+test("a pull request's head that looks like an option is not checked out, and the agent is told", async () => {
+  const { host, remote, project } = await startHostWithRemote();
+  await remote.commit("refs/pull/6/head", { file: "theirs" });
+  const pull = { repo: remote.url, base: "main", branch: "--detach", fetchRef: "refs/pull/6/head", fork: false };
+  const { work } = await host.begin({ project, pull });
+  expect(work.notes).toEqual([expect.stringContaining("'--detach' is not a valid branch name")]);
+});
+
 test("a fork's head is checked out though it is called main, and nothing is pushed from it", async () => {
   const { host, remote, project } = await startHostWithRemote();
   await remote.commit("refs/pull/4/head", { file: "theirs" });
