@@ -45,15 +45,16 @@ const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
 export function parseYaml(text: string, file: string): YamlSource {
   refuseTooManyTokens(text, file);
   const lineCounter = new LineCounter();
-  const document = readDocument(text, lineCounter);
+  // The parser's check for repeated keys takes quadratic time and does not name the key.
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
 
-  const syntax = [...document.errors, ...document.warnings].map(({ code, pos }) => ({
+  // What follows a syntax error is mostly its echo.
+  const syntax = [...document.errors, ...document.warnings].slice(0, 1).map(({ code, pos }) => ({
     offset: pos[0],
     message: pastingAdvice(text, pos[0]) ?? SYNTAX_ADVICE[code] ?? `This is not valid YAML. ${QUOTE_IT}`,
   }));
-  // What follows a syntax error is mostly its echo.
-  const faults = syntax.length > 0 ? syntax.slice(0, 1) : findAmbiguities(document);
+  const faults = syntax.length > 0 ? syntax : findAmbiguities(document);
   if (faults.length > 0)
     throw new UserError(faults.map(({ offset, message }) => `${file}:${lineAt(offset)}: ${message}`).join("\n"));
 
@@ -67,18 +68,6 @@ export function parseYaml(text: string, file: string): YamlSource {
       return isScalar(node) ? node.source : undefined;
     },
   };
-}
-
-function readDocument(text: string, lineCounter: LineCounter): Document {
-  const { stackTraceLimit } = Error;
-  // The wrong kind of file has an error for each token, and their stacks would take seconds.
-  Error.stackTraceLimit = 0;
-  try {
-    // The parser's check for repeated keys takes quadratic time and does not name the key.
-    return parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
-  }
 }
 
 function refuseTooManyTokens(text: string, file: string): void {
