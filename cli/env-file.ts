@@ -32,6 +32,9 @@ export async function secureEnvFile(environment: Environment): Promise<string[]>
   if (status === "exposed" || (status === "loose" && !/^\/?\.env$/m.test(readTextFile(ignoreFile) ?? ""))) {
     appendLines(ignoreFile, ["/.env"]);
     changed.push(ignoreFile);
+    // Git does not read an ignore file that is a link, or is in UTF-16.
+    if ((await gitStatusOf(environment)) === "exposed")
+      throw new UserError(`Git does not obey ${ignoreFile}, so .env could be committed. Make it a plain UTF-8 file.`);
   }
   if (!stats) appendLines(envPath, [HEADER], 0o600);
   if (stats && isShared(stats.mode)) chmodSync(envPath, 0o600);

@@ -31,11 +31,9 @@ export async function followFiring(fired: FiringView): Promise<FiringView> {
   throw new UserError(`The firing of ${firing.autopilot} ${ending}. ${oneLine(firing.reason)}`.trimEnd());
 }
 
-/** What the agents said, and where. */
-export async function formatFiring({ autopilot, thread, report }: FiringView): Promise<string> {
+/** What the agents said. Its report is posted a moment later, so where that went is not known yet. */
+export async function formatFiring({ autopilot, thread }: FiringView): Promise<string> {
   const { comments = [] } = thread ? await call("GET /api/threads/:ref", { of: thread }) : {};
   const said = comments.filter(({ author }) => author.kind === "agent").map((comment) => formatComment(comment));
-  return said.length > 0
-    ? [...said, `Posted in ${report ?? thread}.`].join("\n")
-    : `${autopilot} had nothing to report.`;
+  return said.join("\n") || `${autopilot} had nothing to report.`;
 }

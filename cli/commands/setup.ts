@@ -93,7 +93,7 @@ function parseChoices(choices: readonly string[]): (text: string, earlier?: stri
 function parseUrl(text: string): string {
   if (!/^https?:\/\//i.test(text.trim()) || !URL.canParse(text))
     throw new InvalidArgumentError("Give a URL, such as https://crew.example.com.");
-  return text.trim().replace(/\/+$/, "");
+  return text.trim();
 }
 
 function parseApiUrl(text: string, earlier: object = {}): object {

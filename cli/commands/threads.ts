@@ -13,6 +13,7 @@ export function threadCommands(program: Command): void {
   program
     .command("thread")
     .description("read a thread")
+    .addHelpText("after", examples("crewline thread show local:main"))
     .command("show")
     .description("print a thread with its comments")
     .argument("[ref]", REF_HELP)

@@ -1,4 +1,6 @@
 import { once } from "node:events";
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import { WebSocket } from "ws";
 import { findBotUrl } from "../../core/bot-url.ts";
 import { codeOf, messageOf } from "../../core/errors.ts";
@@ -6,7 +8,7 @@ import { DAEMON_PATH } from "../../core/protocol/methods.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { WorkspaceSettings } from "../../daemon/host/host-settings.ts";
 import { botClient, type Gives } from "../client.ts";
-import { type Finding, failed, ok, skipped } from "./finding.ts";
+import { type Finding, failed, ok, skipped, warning } from "./finding.ts";
 
 const TIMEOUT_MS = 10_000;
 
@@ -37,7 +39,14 @@ async function askBot(settings: Settings): Promise<BotState> {
     return { finding: failed(`Another program answers at ${url}. Set CREWLINE_PORT to a free port.`) };
   if (!ready) return { finding: failed(`The bot at ${url} is still starting, or has lost its database. See its log.`) };
   const hosts = await botClient(url, settings.adminToken)("GET /api/hosts", { signal });
-  return { finding: ok(`It is ready at ${url}.`), hosts };
+  const stale = `It is ready at ${url}, but .env has changed since it started. Restart it.`;
+  return { finding: startedBeforeEnvFile(settings) ? warning(stale) : ok(`It is ready at ${url}.`), hosts };
+}
+
+/** The other checks read `.env` afresh, and would pass with a token that the bot has never seen. */
+function startedBeforeEnvFile({ home, envPath }: Settings): boolean {
+  const [started, changed] = [join(home, "bot-url"), envPath].map((path) => statSync(path, { throwIfNoEntry: false }));
+  return started !== undefined && changed?.isFile() === true && changed.mtimeMs > started.mtimeMs;
 }
 
 /** Dials as a daemon does, but says no hello, so the bot never counts it as a host. */

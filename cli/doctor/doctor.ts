@@ -24,7 +24,7 @@ export type Examination = Record<string, Promise<Finding[]>>;
 
 type Checks = Record<string, () => Finding[] | Promise<Finding[]>>;
 
-/** Checks everything that a run depends on. It calls no model, posts nothing, and creates nothing in the home. */
+/** Checks everything that a run depends on. It calls no model, posts nothing and migrates nothing. */
 export async function examine(environment: Environment): Promise<Examination> {
   let settings: Settings;
   let host: HostSettings;

@@ -92,7 +92,7 @@ export function manifestFor(hosts: Hosts, repo: string, publicUrl?: string): obj
     default_permissions: Object.fromEntries(Object.entries(PERMISSIONS).map(([name, { level }]) => [name, level])),
     // GitHub takes events only together with a public address. Without one, Crewline polls.
     ...(publicUrl && {
-      hook_attributes: { url: `${publicUrl}/webhooks/github` },
+      hook_attributes: { url: `${publicUrl.replace(/\/+$/, "")}/webhooks/github` },
       default_events: hosts.cloud ? [...EVENTS, ...NEWER_EVENTS] : EVENTS,
     }),
   };

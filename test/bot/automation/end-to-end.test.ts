@@ -6,6 +6,7 @@ import { createWorkspace } from "../../support/workspace.ts";
 /** Sets a wakeup for its autopilot, answers the wakeup, and writes up an issue. */
 const SCRIPT = `case $(cat) in
   *"A wakeup has fired"*) echo Woken. ;;
+  *"Say hello"*) echo Hello. ;;
   *"exactly one issue"*) crewline issue create --title "Written up" >&2 ;;
   *) crewline wakeup add --in 1ms Look again >&2 ;;
 esac`;
@@ -18,6 +19,7 @@ const config = {
   },
   autopilots: {
     yearly: { agent: "dev", cron: "0 0 1 1 *", instructions: "Look.", report_to: "local:reports" },
+    greet: { agent: "dev", instructions: "Say hello.", report_to: "local" },
     often: { agent: "idle", cron: "* * * * * *", instructions: "Wait.", report_to: "local" },
   },
 };
@@ -51,6 +53,15 @@ test.skipIf(!hasPostgres)("two bots fire each time once, and of three missed tim
   ]);
   expect(list.stdout).toContain(`${year + 1}-01-01 00:00:00 UTC`);
   expect((await workspace.thread(issue.stdout)).title).toBe("Written up");
+
+  const [waited, busy, wrong] = await Promise.all([
+    workspace.cli(["autopilot", "run", "greet", "--wait"], url),
+    workspace.cli(["autopilot", "run", "often", "--wait"], url),
+    workspace.cli(["autopilot", "run", "--json"], url),
+  ]);
+  expect(waited).toMatchObject({ exitCode: 0, stdout: "dev\n  Hello." });
+  expect(busy).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("The firing of often was skipped.") });
+  expect([wrong.exitCode, JSON.parse(wrong.stderr)]).toEqual([2, { error: "missing required argument 'name'" }]);
 
   await expect.poll(async () => (await times()).length).toBeGreaterThan(before + 1);
   const fired = await times();

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { examine } from "../../../cli/doctor/doctor.ts";
+import { tryLockFile } from "../../../core/lock.ts";
 import { startDiscord } from "../../connectors/discord/loopback.ts";
 import { startGitHub } from "../../connectors/github/loopback-github.ts";
 import { startLinear } from "../../connectors/linear/loopback.ts";
@@ -153,6 +154,16 @@ test("a wrong configuration, port or database does not stop the other checks", a
   );
   expect(lines.at(-1)).toMatch(/^Disk ok/);
   expect(lines.join()).not.toContain("hunter2");
+});
+
+test("an embedded database that another process holds is left alone", async () => {
+  const directory = createDirectory();
+  const home = join(directory.userHome, ".crewline");
+  mkdirSync(join(home, "database"), { recursive: true });
+  onTestFinished(tryLockFile(join(home, "database.lock"))!);
+  expect((await doctor(directory, { agents })).lines).toContainEqual(
+    expect.stringMatching(/^Database skipped: Another process/),
+  );
 });
 
 test.runIf(hasPostgres)("a Postgres server is looked at, and not migrated", async () => {

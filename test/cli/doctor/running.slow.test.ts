@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createWorkspace } from "../../support/workspace.ts";
@@ -15,6 +15,7 @@ test("doctor asks a running bot about its database and its hosts, and a build ho
   mkdirSync(elsewhere);
   await Promise.all([workspace.serve("bot"), workspace.serve("daemon", { env: { CREWLINE_HOME } })]);
   await expect.poll(() => workspace.api("GET", "/api/hosts")).toHaveLength(1);
+  writeFileSync(join(workspace.directory, ".env"), "SLACK_BOT_TOKEN=xoxb-new\n", { mode: 0o600 });
   const onBuildHost = (env: object) => workspace.cli(["doctor"], { cwd: elsewhere, env: { CREWLINE_HOME, ...env } });
 
   const [beside, accepted, refused] = await Promise.all([
@@ -27,6 +28,7 @@ test("doctor asks a running bot about its database and its hosts, and a build ho
   expect(JSON.parse(beside.stdout)).toEqual({
     ok: false,
     checks: expect.arrayContaining([
+      { area: "bot", status: "warning", message: expect.stringContaining(".env has changed since it started") },
       { area: "database", status: "ok", message: "It answers the running bot." },
       { area: "hosts", status: "warning", message: expect.stringMatching(/^builder: no login for codex/) },
       { area: "hosts", status: "failed", message: expect.stringMatching(/^builder: .*no bubblewrap/) },

@@ -128,11 +128,14 @@ test.each([
   expect(directory.read(".gitignore")).toBe("/.env\n");
 });
 
-test("no credential goes into a .env that git tracks, or that is a folder", async () => {
+test("no credential goes into a .env that git tracks or will not ignore, or that is a folder", async () => {
   const [tracked, folder] = [createDirectory({ remote: "/srv/shop" }), createDirectory()];
   tracked.write(".env", "PORT=3000\n");
   tracked.git("add", ".env");
   await expect(secureEnvFile(tracked.environment())).rejects.toThrow(/git rm --cached .env/);
+  tracked.git("rm", "--cached", "--force", ".env");
+  tracked.write(".gitignore", Buffer.from("\uFEFFdist\n", "utf16le"));
+  await expect(secureEnvFile(tracked.environment())).rejects.toThrow(/Git does not obey/);
   mkdirSync(join(folder.path, ".env"));
   await expect(secureEnvFile(folder.environment())).rejects.toThrow(/is a folder/);
 });
