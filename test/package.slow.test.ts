@@ -30,6 +30,7 @@ test("the tarball runs the first-run demo and serves the run page", async () => 
   const tarball = join(root, (await readdir(root)).find((name) => name.endsWith(".tgz"))!);
   const { stdout: listing } = await execa({ lines: true })`tar -tzf ${tarball}`;
   expect(listing).toEqual(expect.arrayContaining(["package/LICENSE", "package/deploy/crewline-bot.service"]));
+  expect(listing).toContain("package/dist/crewline.schema.json");
   expect(listing.filter((path) => /^package\/(test|bench)\/|\/\.env$/.test(path))).toEqual([]);
 
   await install("global", "--global", tarball);

@@ -103,6 +103,24 @@ test("a Discord bot that is in no server gets its invitation link", async () => 
   expect(warnings.join()).toContain(`client_id=${discord.users.bot.id}&scope=bot&permissions=309237746752`);
 });
 
+test("an App that exists is taken by its id and key file, and a shell's GITHUB_TOKEN is not saved", async () => {
+  const github = await closing(startGitHub({ login: "app", webhooks: false }));
+  const directory = createDirectory();
+  directory.write("app.pem", github.env.GITHUB_PRIVATE_KEY!);
+  const { asker, heard } = person(
+    [/owner\/name/, "Acme/Shop"],
+    [/How should/, "app"],
+    [/App's id/, github.env.GITHUB_APP_ID],
+    [/\.pem/, "gone.pem"],
+    [/\.pem/, "app.pem"],
+  );
+  const options = { connect: ["github" as const], apiUrl: apiUrls({ github }) };
+  const { accounts } = await directory.init(options, { asker, env: { GITHUB_TOKEN: "for-something-else" } });
+  expect(heard.join("\n")).toMatch(/There is no \S+gone.pem/);
+  expect(accounts).toEqual({ github: "crewline[bot]" });
+  expect(Object.keys(directory.saved())).toEqual(["GITHUB_APP_ID", "GITHUB_PRIVATE_KEY"]);
+});
+
 test("an App subscribes to events only if GitHub can reach the bot", () => {
   expect(Object.keys(manifestFor(hostsOf(), "acme/shop"))).not.toContain("default_events");
   expect((manifestFor(hostsOf(), "acme/shop", "https://crew.example.com") as any).default_events.toSorted()).toEqual([
