@@ -26,6 +26,8 @@ export function importWorkspace(driver: Driver, schema: string, path: string): P
         await applyMigrations(sql, script, part.migrations);
         tables = await listTables(sql, schema);
         restoreKeys = await dropForeignKeys(execute, script, schema);
+        // Any rows that those migrations made are in the export too.
+        await script(tables.map(({ target }) => `delete from ${target};`).join(""));
       } else if (part.kind === "rows") await insertRows(execute, tables, part);
       else {
         await sql`
