@@ -17,12 +17,15 @@ const RECOVERY_MIB = 32;
 
 export async function openEmbeddedDriver(home: string, schema: string, log: Logger): Promise<Driver> {
   fs.mkdirSync(home, { recursive: true, mode: 0o700 });
+  const directory = join(home, "database");
+  // Root would leave files that their owner could not replace.
+  if (process.getuid?.() === 0 && fs.statSync(directory, { throwIfNoEntry: false })?.uid)
+    throw new UserError(`The embedded database in ${home} is another user's. Run this as that user.`);
   // PGlite lets two processes open one directory, and then silently loses commits.
   const unlock = tryLockFile(join(home, "database.lock"));
   if (!unlock) {
     throw new UserError(`Crewline is already running on ${home}. Stop it first, or set CREWLINE_HOME for another one.`);
   }
-  const directory = join(home, "database");
   const fullDisk = `The disk that holds ${home} is full. Free at least ${RECOVERY_MIB} MiB.`;
 
   let statements: Execute;

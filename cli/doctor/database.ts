@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { tryLockFile } from "../../core/lock.ts";
 import { createLogger } from "../../core/log.ts";
@@ -20,11 +20,7 @@ export async function checkDatabase(location: Location, botIsReady: boolean): Pr
   if (!databaseUrl) {
     // A ready bot has just had an answer from its database, and lets nobody else open an embedded one.
     if (botIsReady) return [ok("It answers the running bot.")];
-    const folder = statSync(join(home, "database"), { throwIfNoEntry: false });
-    if (!folder) return [ok(`The first start will create an embedded one in ${home}.`)];
-    // Opening it writes files, which its owner could then not replace.
-    if (folder.uid !== (process.getuid?.() ?? folder.uid))
-      return [skipped(`The embedded database in ${home} is another user's. Run this as that user.`)];
+    if (!existsSync(join(home, "database"))) return [ok(`The first start will create an embedded one in ${home}.`)];
     const unlock = tryLockFile(join(home, "database.lock"));
     if (!unlock) return [skipped(`Another process is using the embedded database in ${home}.`)];
     unlock();

@@ -21,4 +21,8 @@ test("the embedded database syncs every commit, admits one process, and refuses 
   await db.sql`insert into migrations values ('999-from-the-future.sql')`;
   await db.close();
   await expect(open()).rejects.toThrow("last used by a newer Crewline");
+
+  if (process.getuid?.() !== 0) return;
+  fs.chownSync(join(home, "database"), 65534, 65534);
+  await expect(open()).rejects.toThrow("is another user's");
 });
