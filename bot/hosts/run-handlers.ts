@@ -14,6 +14,7 @@ import { lendCredential } from "../runs/credentials.ts";
 import { failRun } from "../runs/fail.ts";
 import { activeRun, findRun } from "../runs/find.ts";
 import { type EventReport, recordEvents, recordUpdates, type UpdateReport } from "../runs/progress.ts";
+import { tellWarnings } from "../runs/warnings.ts";
 
 type RunHandlers = Omit<Handlers<typeof botMethods>, "hello" | "heartbeat" | "claim">;
 
@@ -48,6 +49,10 @@ export function runHandlers(
     "run.finish": ({ run: id, outcome }) =>
       inOrder(id, async () => {
         onFinished(id);
+        const { warnings } = outcome;
+        const warned = warnings && (await findRun(sql, id));
+        if (warned?.host === host().id && !warned.ended_at)
+          await inTransaction(bot, (tx) => tellWarnings(tx, warned, warnings ?? []));
         if (outcome.state === "completed") return complete({ ...outcome, run: id, host: host().id });
         const run = await findRun(sql, id);
         if (run?.host === host().id)

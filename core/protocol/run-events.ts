@@ -50,10 +50,13 @@ export const failureSchema = z.object({
 });
 export type Failure = z.infer<typeof failureSchema>;
 
+/** For the thread: what the host could not provide, though the run went on. */
+const warnings = z.array(z.string()).optional();
+
 export const outcomeSchema = z.discriminatedUnion("state", [
   /** `question`: the agent needs a person's answer to go on. */
-  z.object({ state: z.literal("completed"), text: z.string(), question: z.string().optional() }),
+  z.object({ state: z.literal("completed"), text: z.string(), question: z.string().optional(), warnings }),
   /** `resumed`: the turn that failed was in a resumed session. */
-  z.object({ state: z.literal("failed"), failure: failureSchema, resumed: z.boolean().optional() }),
+  z.object({ state: z.literal("failed"), failure: failureSchema, resumed: z.boolean().optional(), warnings }),
 ]);
 export type Outcome = z.infer<typeof outcomeSchema>;

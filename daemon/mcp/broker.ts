@@ -24,6 +24,8 @@ export interface McpBroker {
 
 export interface McpAccess {
   mcp: ProviderSpec["mcp"];
+  /** Why each remote server that is out of reach could not be used. */
+  problems: ReadonlyMap<string, string>;
   /** Ends the token, and the process's sessions with remote servers. */
   close(): void;
 }
@@ -32,6 +34,7 @@ interface Grant {
   relays: Map<string, { relay: Relay; credentials: Redactor }>;
   isActive(): boolean;
   openedAt: number;
+  problems: Map<string, string>;
 }
 
 export function createMcpBroker({ log, redactor }: { log: Logger; redactor: Redactor }): McpBroker {
@@ -53,7 +56,7 @@ export function createMcpBroker({ log, redactor }: { log: Logger; redactor: Reda
   return {
     async open(servers, { resolve, isActive }) {
       const token = `crewline_mcp_${randomBytes(24).toString("hex")}`;
-      const grant: Grant = { relays: new Map(), isActive, openedAt: performance.now() };
+      const grant: Grant = { relays: new Map(), isActive, openedAt: performance.now(), problems: new Map() };
       const mcp: ProviderSpec["mcp"] = {};
       for (const [name, written] of Object.entries(servers)) {
         if ("command" in written) {
@@ -73,7 +76,7 @@ export function createMcpBroker({ log, redactor }: { log: Logger; redactor: Reda
         mcp[name] = { url: `${await listening}/${name}`, headers: { Authorization: `Bearer ${token}` } };
       }
       grants.set(token, grant);
-      return { mcp, close: () => void revoke(token) };
+      return { mcp, problems: grant.problems, close: () => void revoke(token) };
     },
     async close() {
       await listening;
@@ -96,15 +99,19 @@ async function serve(
   // Not 401, which sends a provider looking for a login page.
   const grant = grants.get(request.headers.authorization?.replace(/^Bearer /i, "") ?? "");
   if (!grant || !(grant.isActive() || performance.now() - grant.openedAt < DISCOVERY_MS)) return refuse(403, INACTIVE);
-  const target = grant.relays.get(request.url ?? "");
+  const path = request.url ?? "";
+  const target = grant.relays.get(path);
   if (!target) return refuse(404, "This agent has no such MCP server.");
   if (request.method !== "POST") return refuse(405, "Only POST is supported.");
   try {
     await target.relay.handle(request, response, (method) => {
       if (!grant.isActive() && !method.endsWith("/list")) throw new UserError(INACTIVE);
     });
+    grant.problems.delete(path);
   } catch (error) {
-    log.warn({ reason: messageOf(error) }, "An MCP server is unavailable");
-    refuse(502, target.credentials.redact(messageOf(error)));
+    const reason = target.credentials.redact(messageOf(error));
+    log.warn({ reason }, "An MCP server is unavailable");
+    grant.problems.set(path, reason);
+    refuse(502, reason);
   }
 }

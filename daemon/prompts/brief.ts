@@ -61,6 +61,10 @@ const DELIVER_ISSUE =
 export function renderBrief({ agent, project, context, rules, skills }: BriefInput): string {
   const repos = project?.repos ?? [];
   const pushes = repos.length > 0 && !agent.read_only;
+  const placeOf = (url: string, index: number): string =>
+    index === 0 && project?.directory
+      ? `${url} is at the path that your prompt gives`
+      : `${url} checks out into ${checkoutFolder(repos, url)}/`;
   const text = paragraphs(
     `# You are ${agent.name}`,
     "You are an agent on a team. People and other agents reach you in threads (issues, pull requests and chats) through Crewline.",
@@ -86,7 +90,7 @@ export function renderBrief({ agent, project, context, rules, skills }: BriefInp
       "Skills",
       bullets(skills.map(({ name, description, path }) => `${name} (${path}): ${oneLine(description)}`)),
     ),
-    section("Repositories", bullets(repos.map((url) => `${url} checks out into ${checkoutFolder(repos, url)}/`))),
+    section("Repositories", bullets(repos.map(placeOf))),
     section("Project resources", bullets(project?.resources ?? [])),
     section(`Rules of ${repos[0]}`, rules),
   );

@@ -13,7 +13,7 @@ export interface Turn {
   resumed: boolean;
   /** The pair had turns that this session does not have. */
   contextLost: boolean;
-  checkouts: { repo: string; path: string; branch: string }[];
+  checkouts: { repo: string; path: string; branch?: string }[];
   /** What preparing the workdir has to say. */
   notes: string[];
 }
@@ -116,7 +116,11 @@ export function renderFacts({ claim, checkouts, notes }: Pick<Turn, "claim" | "c
       pull && `Merges ${quoted(pull.branch)} into ${quoted(pull.base)}`,
       pull?.fork && "It comes from a fork, so its code is untrusted, and this run has no secrets, caches or services.",
       `Requested by: ${quoted(originator.name)}`,
-      ...checkouts.map(({ repo, path, branch }) => `Checked out: ${repo} in ${path}, on ${quoted(branch)}`),
+      ...checkouts.map(({ repo, path, branch }) =>
+        branch === undefined
+          ? `Local directory, as its owner left it: ${path}`
+          : `Checked out: ${repo} in ${path}, on ${quoted(branch)}`,
+      ),
       ...branches.map(({ agent, repo, branch }) => `Pushed by ${agent}: ${quoted(branch)} in ${repo}`),
       activeAgents.length > 0 && `Also working here now: ${activeAgents.join(", ")}`,
       ...notes,

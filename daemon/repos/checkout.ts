@@ -75,6 +75,7 @@ export async function checkOut(request: CheckoutRequest): Promise<{ checkout: Ch
     const { exitCode, stderr } = await git(path, CLONE, [cache.folder, commit, branch ?? ""]);
     if (exitCode !== 0) throw new UserError(`Could not check out ${cache.url}: ${stderr}`);
     checkout.start = commit;
+    if (path in record.setups) record.setups[path] = "";
   }
 
   let behind: string | undefined;
@@ -113,7 +114,12 @@ async function commitFor({ cache, ref, pull, branch, base }: CheckoutRequest, ea
   const commit = (pull ? followed || published || cache.refs.get(pull.fetchRef) : published || followed) || undefined;
   if (commit) return commit;
   const start = pull?.fetchRef ?? base ?? cache.defaultBranch;
-  return (await resolveRef(cache, start)) ?? (cache.refs.size === 0 ? "" : unknownRef(cache, start));
+  const found = await resolveRef(cache, start);
+  if (found || cache.refs.size === 0) return found ?? "";
+  if (pull) return unknownRef(cache, start);
+  throw new UserError(
+    `${cache.url} has no branch ${JSON.stringify(start)}. Set the project's \`base\` to one that it has.`,
+  );
 }
 
 /** Names are looked up here and never given to git, so none can pass for an option or a revision expression. */

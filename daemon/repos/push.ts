@@ -100,8 +100,9 @@ async function refuseToDropCommits(
   tip: string,
   commit: string,
 ): Promise<void> {
-  const onDefaultBranch = cache.refs.get(`refs/heads/${cache.defaultBranch}`) ?? commit;
-  const dropped = await commitsIn(cache, tip, [commit, onDefaultBranch]);
+  // The first branch of an empty repository becomes its default.
+  const merged = branch === cache.defaultBranch ? undefined : cache.refs.get(`refs/heads/${cache.defaultBranch}`);
+  const dropped = await commitsIn(cache, tip, [commit, merged ?? commit]);
   const own = new Set(checkout.pushed);
   if (dropped.every((other) => own.has(other))) return;
   throw new UserError(

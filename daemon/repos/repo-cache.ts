@@ -20,6 +20,8 @@ export interface RepoCache {
   defaultBranch: string;
   /** Epoch milliseconds; 0 until a first fetch has finished. */
   fetchedAt: number;
+  /** Why the latest fetch failed, if it did. */
+  failure?: string;
   /** Resolves after a fetch that began after this call. Callers that wait together share it. */
   fetch(options?: { run?: string; also?: string }): Promise<void>;
   /** Fetches only if the last fetch is older than this. An old copy will do when the remote is slow or away. */
@@ -56,7 +58,9 @@ export async function openRepoCache(
     const known = cache.refs.has(`refs/heads/${cache.defaultBranch}`);
     const ask = !known || Date.now() - defaultBranchAskedAt > DEFAULT_BRANCH_TRUSTED_MS;
     const [, head] = await Promise.all([
-      git(["fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", url, ...refspecs], { remote }),
+      git(["fetch", "--quiet", "--prune", "--update-shallow", "--no-write-fetch-head", "--", url, ...refspecs], {
+        remote,
+      }),
       ask ? git(["ls-remote", "--symref", "--", url, "HEAD"], { remote }).catch(() => "") : "",
     ]);
     const target = /^ref: (refs\/heads\/[^\t]+)\tHEAD$/m.exec(head)?.[1];
@@ -65,6 +69,11 @@ export async function openRepoCache(
       defaultBranchAskedAt = Date.now();
     }
     await readRefs();
+    const standIn = standInForDefault(cache);
+    if (standIn) {
+      await git(["symbolic-ref", "HEAD", `refs/heads/${standIn}`]);
+      cache.defaultBranch = standIn;
+    }
     writeFileSync(stamp, "");
     cache.fetchedAt = Date.now();
   };
@@ -78,7 +87,9 @@ export async function openRepoCache(
           next = undefined;
           try {
             await fetchNow([...refs], run);
+            cache.failure = undefined;
           } catch (error) {
+            cache.failure = messageOf(error);
             throw new UserError(
               `Could not fetch ${cache.url}. Check its URL and the login for it. ${messageOf(error)}`,
             );
@@ -118,6 +129,13 @@ export async function openRepoCache(
     await git(["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
   }
   return cache;
+}
+
+/** A remote's HEAD may be detached, or name a branch that nobody pushed, as after `git init --bare`. */
+function standInForDefault({ refs, defaultBranch }: RepoCache): string | undefined {
+  if (refs.has(`refs/heads/${defaultBranch}`)) return undefined;
+  const branches = [...refs.keys()].flatMap((ref) => /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? []);
+  return branches.length === 1 ? branches[0] : ["main", "master"].find((name) => branches.includes(name));
 }
 
 /** Links are passed over, which also serves the usual `CLAUDE.md` that links to `AGENTS.md`. */

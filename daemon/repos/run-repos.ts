@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import pLimit from "p-limit";
 import { UserError } from "../../core/errors.ts";
 import type { RunRoutes } from "../../core/protocol/api.ts";
-import type { Claim, PullRequestHead } from "../../core/protocol/claim.ts";
+import type { Claim, ClaimedProject, PullRequestHead } from "../../core/protocol/claim.ts";
 import { findRepo, repoIdentity, sameRepo } from "../../core/repo-urls.ts";
 import { isWithin, realPathOf } from "../sandbox/paths.ts";
 import type { Checkout, Environment } from "../workdirs/environments.ts";
@@ -17,6 +17,7 @@ import { describeLeftOut } from "./left-out.ts";
 import { openPull } from "./open-pull.ts";
 import { type PushRequest, pushCheckout } from "./push.ts";
 import { FRESH_MS } from "./repo-caches.ts";
+import { setAsideEarlier } from "./set-aside.ts";
 import { addWorktree } from "./worktree.ts";
 
 export type RunRoute<Name extends Exclude<keyof RunRoutes, `GET ${string}`>> = (
@@ -25,8 +26,8 @@ export type RunRoute<Name extends Exclude<keyof RunRoutes, `GET ${string}`>> = (
 
 /** A project's repositories, for one run. */
 export interface RunRepos {
-  /** Readies the first repository. Gives what the agent should be told, if all is not as it would expect. */
-  start(): Promise<string | undefined>;
+  /** Readies the first repository, and the cache that the brief's rules come from. */
+  start(): Promise<Remarks>;
   list(): Checkout[];
   /** The checkout that a folder is in, or the only one. */
   at(cwd: string): Checkout;
@@ -35,8 +36,11 @@ export interface RunRepos {
   openPull: RunRoute<"POST /run/pr/open">;
 }
 
-/** `note` is what the agent should be told of the checkout. */
-type Updated = { path: string; note?: string };
+/** What is not as one would expect. `notes` are for the agent, and `warnings` for the thread as well. */
+interface Remarks {
+  notes: string[];
+  warnings: string[];
+}
 
 interface RunOptions {
   claim: Claim;
@@ -65,7 +69,10 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
     ...repos.flatMap((url) => findCheckout(environment, url) ?? []),
   ];
 
-  const update = async (url: string, { fetch, ref }: { fetch: boolean; ref?: string }): Promise<Updated> => {
+  const update = async (
+    url: string,
+    { fetch, ref }: { fetch: boolean; ref?: string },
+  ): Promise<Remarks & { path: string }> => {
     const cache = await caches.open(url);
     const pull = pullIn(url);
     const lacksBranch = claim.branches.some(
@@ -76,21 +83,45 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
     const base = url === repos[0] || cache.refs.has(`refs/heads/${project?.base}`) ? project?.base : undefined;
     const folder = checkoutFolder(repos, url);
     const stale = Date.now() - cache.fetchedAt > FRESH_MS;
+    const replaced = findCheckout(environment, url)
+      ? undefined
+      : setAsideEarlier(environment, folder, ({ repo, directory }) => !directory && sameRepo(repo, url));
     const [made, leftOut] = await Promise.all([
       checkOut({ environment, git, cache, folder, branch: branchIn(url), base, pull, ref }),
       describeLeftOut(cache),
     ]);
-    if (stale)
-      made.behind ??= `${url} could not be fetched. Its checkout is from ${new Date(cache.fetchedAt).toISOString()}.`;
-    return { path: made.checkout.path, note: [made.behind, leftOut].filter(Boolean).join("\n") || undefined };
+    const why = cache.failure ?? "It is slow to answer.";
+    const old =
+      stale && `${url} could not be fetched. Its checkout is from ${new Date(cache.fetchedAt).toISOString()}. ${why}`;
+    return { path: made.checkout.path, notes: present(made.behind, leftOut), warnings: present(replaced, old) };
   };
 
-  const startLocal = async ({ path: directory, use }: LocalDirectory): Promise<undefined> => {
+  const startLocal = async ({ path: directory, use }: LocalDirectory): Promise<Remarks> => {
     const options = { directory, branch: ownBranch, base: project?.base };
-    const path = use === "worktree" ? await addWorktree(environment, git, options) : directory;
+    const { path, warning } =
+      use === "worktree" ? await addWorktree(environment, git, options) : { path: directory, warning: undefined };
     const earlier = record.checkouts.find((checkout) => checkout.path === path);
     localCheckout = { pushed: [], ...earlier, repo: repos[0] ?? directory, path, branch: ownBranch, directory };
     record.checkouts = [...record.checkouts.filter((checkout) => checkout !== earlier), localCheckout];
+    return { notes: [], warnings: present(warning) };
+  };
+
+  const startCheckout = async (url: string): Promise<Remarks> => {
+    // People push to a pull request between runs, and ask about what they pushed. Other follow-ups need no git.
+    if (!pullIn(url) && findCheckout(environment, url)?.branch === ownBranch) return { notes: [], warnings: [] };
+    return update(url, { fetch: false }).catch((error) => ({
+      notes: [],
+      warnings: [`The checkout of ${url} could not be made or updated. ${reasonOf(error)}`],
+    }));
+  };
+
+  const fetchRules = async (url: string): Promise<string[]> => {
+    try {
+      await unlessAborted((await caches.open(url)).freshen(Number.POSITIVE_INFINITY, run), signal);
+      return [];
+    } catch (error) {
+      return [`The repository's rules for agents could not be read. ${reasonOf(error)}`];
+    }
   };
 
   const at = (cwd: string): Checkout => {
@@ -116,17 +147,11 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
     list,
     at,
     async start() {
-      if (local) return startLocal(local);
-      const url = repos.find(pullIn) ?? repos[0];
-      if (!url) return undefined;
-      // People push to a pull request between runs, and ask about what they pushed. Other follow-ups need no git.
-      if (!pullIn(url) && findCheckout(environment, url)?.branch === ownBranch) return undefined;
-      try {
-        return (await update(url, { fetch: false })).note;
-      } catch (error) {
-        if (!(error instanceof UserError)) throw error;
-        return `The checkout of ${url} could not be made or updated, which you must say in your reply. ${error.message}`;
-      }
+      const [first] = repos;
+      const url = local ? undefined : (repos.find(pullIn) ?? first);
+      const remarks = local ? await startLocal(local) : url ? await startCheckout(url) : { notes: [], warnings: [] };
+      if (first && first !== url && hasRulesInBrief(project)) remarks.warnings.push(...(await fetchRules(first)));
+      return remarks;
     },
     checkout: ({ url: spelling, ref }) =>
       oneAtATime(async () => {
@@ -137,9 +162,25 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
           throw new UserError(`${spelling} is not a repository of this thread's project. ${choice}`, { status: 403 });
         }
         if (localCheckout?.repo === url && ref === undefined) return { path: localCheckout.path, branch: ownBranch };
-        return { ...(await update(url, { fetch: true, ref })), branch: branchIn(url) };
+        const { path, notes, warnings } = await update(url, { fetch: true, ref });
+        return { path, branch: branchIn(url), note: [...warnings, ...notes].join("\n") || undefined };
       }),
     push: ({ cwd }) => oneAtATime(async () => pushCheckout(await pushRequest(cwd))),
     openPull: ({ cwd, ...given }) => oneAtATime(async () => openPull(await pushRequest(cwd), given)),
   };
+}
+
+/** In place, the provider reads the directory's own file. */
+export function hasRulesInBrief(project?: ClaimedProject): boolean {
+  return !project?.directory || project.worktree;
+}
+
+function present(...texts: (string | false | undefined)[]): string[] {
+  return texts.flatMap((text) => text || []);
+}
+
+/** Any other error is a fault of the host, or the end of the run. */
+function reasonOf(error: unknown): string {
+  if (error instanceof UserError) return error.message;
+  throw error;
 }

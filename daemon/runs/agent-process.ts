@@ -7,6 +7,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { RUN_SOCKET_VARIABLE, RUN_TOKEN_VARIABLE } from "../../core/protocol/api.ts";
 import type { Claim } from "../../core/protocol/claim.ts";
+import type { McpAccess } from "../mcp/broker.ts";
 import { hostHasChanged } from "../providers/host-changes.ts";
 import type { Provider, ProviderProcess, ProviderSpec, TurnObserver, TurnResult } from "../providers/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -51,7 +52,7 @@ export class AgentProcess {
   #session?: string;
   #usedTool = false;
   #wasHeard = false;
-  #closeMcp?: () => void;
+  #mcp?: McpAccess;
   #closing?: Promise<void>;
 
   /** Starts at once. A failure to start surfaces in `ready`. */
@@ -89,11 +90,17 @@ export class AgentProcess {
     return this.#process?.died === true && !this.#wasHeard;
   }
 
+  /** Why it lacks some of its remote MCP servers. A CLI that was refused once does not ask again. */
+  get mcpProblems(): string[] {
+    return [...(this.#mcp?.problems.values() ?? [])];
+  }
+
   /** Whether a new process for this claim would be the same as this one. */
   async fits(spec: ProcessSpec, claim: Claim, session: string | undefined): Promise<boolean> {
     const isOwn = (this.isSpare || this.#pair === pairOf(claim)) && this.#session === session;
     if (!isOwn || !isDeepStrictEqual(this.#identity, identityOf(spec))) return false;
     await this.#started.catch(() => {});
+    if (this.mcpProblems.length > 0) return false;
     return this.#process?.alive === true && this.#providerSpec !== undefined && !hostHasChanged(this.#providerSpec);
   }
 
@@ -156,11 +163,10 @@ export class AgentProcess {
   async #start(session: string | undefined): Promise<ProviderProcess> {
     const { agent, provider, environment, cwd, brief } = this.spec;
     const { broker, settings, log } = this.workspace;
-    const { mcp, close } = await broker.open(agent.mcp, {
+    this.#mcp = await broker.open(agent.mcp, {
       resolve: (value) => resolveVariables(value, this.workspace),
       isActive: () => !this.#closing && (this.#starting || this.#access.run !== undefined),
     });
-    this.#closeMcp = close;
     this.#providerSpec = {
       agent,
       cwd,
@@ -169,7 +175,7 @@ export class AgentProcess {
       hostHome: settings.env.HOME ?? homedir(),
       brief,
       env: this.#env,
-      mcp,
+      mcp: this.#mcp.mcp,
       session,
       launch: this.sandbox.launch,
       onSecrets: (secrets) => this.workspace.redactor.add(secrets),
@@ -187,7 +193,7 @@ export class AgentProcess {
     if (this.#starting) await this.sandbox.close();
     await this.#started.then((started) => started.close()).catch(() => {});
     await this.sandbox.close();
-    this.#closeMcp?.();
+    this.#mcp?.close();
     await rm(this.#runtimeDirectory, { recursive: true, force: true });
     this.#environment.discard();
   }

@@ -27,6 +27,8 @@ export interface Run extends Omit<RunOrder, "stop"> {
   started(): void;
   /** Ends the run early, as a failure. */
   fail(error: UserError): void;
+  /** What the host could not provide. The thread is told with the outcome. */
+  warnings: Set<string>;
   /** Registers what must be undone however the run ends. The last is undone first. */
   defer(cleanup: () => unknown): void;
 }
@@ -44,14 +46,17 @@ export async function executeRun({ stop, ...order }: RunOrder): Promise<Outcome>
     watchdog,
     started,
     fail: (error) => stop.abort(error),
+    warnings: new Set(),
     defer: (cleanup) => cleanups.push(cleanup),
   };
+  const withWarnings = (outcome: Outcome): Outcome =>
+    run.warnings.size > 0 ? { ...outcome, warnings: [...run.warnings] } : outcome;
   try {
     signal.throwIfAborted();
     watchdog.preparing();
-    return await takeTurn(run, await prepareRun(run));
+    return withWarnings(await takeTurn(run, await prepareRun(run)));
   } catch (error) {
-    return { state: "failed", failure: failureFrom(signal.aborted ? signal.reason : error, log) };
+    return withWarnings({ state: "failed", failure: failureFrom(signal.aborted ? signal.reason : error, log) });
   } finally {
     watchdog.stop();
     started();

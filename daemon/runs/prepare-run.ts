@@ -59,11 +59,13 @@ export async function prepareRun(run: Run): Promise<PreparedRun> {
   };
   const work = await workspace.workdirs.begin({ claim, environment, env, signal, onWaiting, onUncovered: run.fail });
   run.defer(() => work.end());
+  for (const warning of work.warnings) run.warnings.add(warning);
   watchdog.preparing();
 
   const call = patientCall(workspace.link, workspace.redactor, signal);
   const brief = await installAgentFiles({ agent, project, context, provider, files: work.files, workspace, call });
   work.files.put("context", contextFiles(claim, work));
+  await work.injected();
 
   const leader = claim.role === "leader";
   const lostHere = !kept && (claim.environment ?? claim.session) !== undefined;

@@ -58,6 +58,7 @@ async function turnIn(agentProcess: AgentProcess, run: Run, prepared: PreparedRu
   const result = await control.during(observe(run, prepared), (observer) =>
     agentProcess.turn({ ...active, control }, renderTurnPrompt(turn, files), observer),
   );
+  for (const problem of agentProcess.mcpProblems) run.warnings.add(problem);
   const staysWarm = workspace.pool.enabled && work.keepsProcess && (await agentProcess.canRest());
   // A program that is told to stop may still exit with success.
   signal.throwIfAborted();

@@ -39,7 +39,9 @@ export class Watchdog {
       ms,
       "preparation_timeout",
       (time) =>
-        `Preparing the run took more than ${time}. Raise \`preparation\` in the daemon's settings if it needs longer.`,
+        `Preparing the run took more than ${time}. ` +
+        "Check that the host can reach the project's repositories, and that its `services` and `setup` end. " +
+        "If it needs longer, raise `preparation` in the daemon's settings.",
     );
   }
 

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { type CheckoutGit, checkoutGit } from "../repos/checkout-git.ts";
+import { unlockWorktrees } from "../repos/worktree.ts";
 import type { Environment } from "./environments.ts";
 import type { WorkHost } from "./host.ts";
 import { namesIn } from "./records.ts";
@@ -68,7 +69,10 @@ async function collectEnvironment(
   const idle = now - record.usedAt;
   const expired =
     closedAt === undefined ? idle > KEEP.orphan : idle > KEEP.idle || Math.min(idle, now - closedAt) > KEEP.closed;
-  const removeAll = (): void => host.trash.put(join(environment.root, ".."), id);
+  const removeAll = (): void => {
+    unlockWorktrees(environment);
+    host.trash.put(join(environment.root, ".."), id);
+  };
   if (record.spare) return removeAll();
   if (!expired && (record.artifactsRemoved || idle <= KEEP.artifacts)) return;
 

@@ -50,7 +50,7 @@ export function openInjectedFiles(root: string, manifestPath: string, { usersFol
     const obstacle = parentsOf(path).find(isBlocked) ?? (isForeign(path) ? path : undefined);
     if (obstacle === undefined) return true;
     if (usersFolder) return false;
-    renameInside(root, obstacle, `${basename(obstacle)}.saved-${randomBytes(3).toString("hex")}`);
+    renameInside(root, obstacle, savedName(obstacle));
     return true;
   };
 
@@ -89,6 +89,11 @@ export function openInjectedFiles(root: string, manifestPath: string, { usersFol
     isIntact: (group) => pathsOf(group).length > 0 && pathsOf(group).every(isUntouched),
     isForeign,
   };
+}
+
+/** A new name for something of the agent's that is in the way. */
+export function savedName(path: string): string {
+  return `${basename(path)}.saved-${randomBytes(3).toString("hex")}`;
 }
 
 /** Nearest first. */

@@ -9,6 +9,9 @@ import { createInjector, type Injector } from "./injector.ts";
 import { readRecord, writeRecord } from "./records.ts";
 import { readInside, readLinkInside, removeInside, statInside, writeInside } from "./safe-files.ts";
 
+/** The group of files in the private home that hide Crewline's from the agent's git. */
+export const GIT_SETTINGS = "git";
+
 const visitSchema = z.object({
   directory: z.string(),
   environment: z.string(),
@@ -16,7 +19,7 @@ const visitSchema = z.object({
   /** An empty file that keeps the agent from making one of that name. */
   placeholder: z.string().optional(),
 });
-type Visit = z.infer<typeof visitSchema>;
+export type Visit = z.infer<typeof visitSchema>;
 
 /** An injector for a user's directory. All that `restoreDirectory` needs is on disk in `journal` before any change. */
 export function injectIntoDirectory(
@@ -42,7 +45,7 @@ export function injectIntoDirectory(
     ];
     const pattern = (path: string): string => `/${path.replace(/[^\w./-]/gu, "?")}`;
     const filter = JSON.stringify(`'${process.execPath}' -e '${STRIP_BLOCK_SCRIPT}'`);
-    injector.places.home.put("git", [
+    injector.places.home.put(GIT_SETTINGS, [
       { path: ".config/git/ignore", content: ours.map(pattern).join("\n") },
       { path: ".config/git/attributes", content: brief ? `${pattern(brief.path)} filter=crewline` : "" },
       { path: ".config/git/config", content: `[filter "crewline"]\nclean = ${filter}\n` },
@@ -76,9 +79,13 @@ export function injectIntoDirectory(
   };
 }
 
+export function readVisit(journal: string): Visit | undefined {
+  return readRecord(join(journal, "visit.json"), visitSchema);
+}
+
 /** Takes out all that a journal lists, after a run or a crash. Safe to repeat. */
 export function restoreDirectory(journal: string): Visit | undefined {
-  const visit = readRecord(join(journal, "visit.json"), visitSchema);
+  const visit = readVisit(journal);
   if (visit) {
     restoreBrief(visit);
     const { directory, placeholder } = visit;

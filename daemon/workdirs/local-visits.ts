@@ -3,13 +3,13 @@ import { checkoutGit } from "../repos/checkout-git.ts";
 import type { Environment } from "./environments.ts";
 import type { WorkHost } from "./host.ts";
 import type { Injector } from "./injector.ts";
-import { injectIntoDirectory, restoreDirectory } from "./local-files.ts";
+import { GIT_SETTINGS, injectIntoDirectory, readVisit, restoreDirectory, type Visit } from "./local-files.ts";
 import { missingDotenv, refuseLinksToOwnFiles } from "./own-files.ts";
 import { digest, namesIn } from "./records.ts";
 import { sandboxFor } from "./run-sandbox.ts";
 import { statInside } from "./safe-files.ts";
 
-/** If the agent staged the brief's file, git noted its size with the block, and would call it modified for ever. */
+/** Git calls a file modified when its size has changed, whatever a filter says, and then refuses to pull or rebase. */
 const REFRESH_INDEX = `
 cd "$0"
 staged=$(git rev-parse --quiet --verify ":$1")
@@ -20,7 +20,7 @@ export async function enterDirectory(
   host: WorkHost,
   directory: string,
   environment: Environment,
-): Promise<{ files: Injector; leave(): Promise<void> }> {
+): Promise<{ files: Injector; injected(): Promise<void>; leave(): Promise<void> }> {
   const journal = join(host.directory, "local", digest(directory));
   await leave(host, journal);
   const sandboxed = environment.record.sandbox !== false;
@@ -28,6 +28,7 @@ export async function enterDirectory(
   const placeholder = sandboxed ? missingDotenv(host.settings, directory) : undefined;
   return {
     files: injectIntoDirectory(directory, journal, environment, placeholder),
+    injected: () => refreshIndex(host, readVisit(journal)),
     leave: () => leave(host, journal),
   };
 }
@@ -43,6 +44,12 @@ export async function leaveAllDirectories(host: WorkHost): Promise<void> {
 
 async function leave(host: WorkHost, journal: string): Promise<void> {
   const visit = restoreDirectory(journal);
+  await refreshIndex(host, visit);
+  // The pair's next run may be in a checkout, where a file of one of those names is the agent's own.
+  if (visit) host.environments.peek(visit.environment)?.files.places.home.put(GIT_SETTINGS, []);
+}
+
+async function refreshIndex(host: WorkHost, visit?: Visit): Promise<void> {
   const environment = visit && host.environments.peek(visit.environment);
   if (!environment || !visit.brief?.existed || !statInside(visit.directory, ".git")) return;
   const agent = { sandbox: environment.record.sandbox };

@@ -9,6 +9,7 @@ import { checkOut } from "../repos/checkout.ts";
 import { checkoutFolder } from "../repos/checkout-folder.ts";
 import { checkoutGit } from "../repos/checkout-git.ts";
 import { FRESH_MS, openRepoCaches } from "../repos/repo-caches.ts";
+import { hasRulesInBrief } from "../repos/run-repos.ts";
 import { hostView } from "../sandbox/host-view.ts";
 import { endTree, MARK_VARIABLE } from "../sandbox/process-tree.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -33,7 +34,7 @@ export interface Workdirs {
   prepare(spare: Spare): Promise<{ env: Record<string, string> }>;
   begin(request: WorkRequest): Promise<Work>;
   sandbox(request: SandboxRequest): Sandbox;
-  /** The first repository's `CLAUDE.md` or `AGENTS.md`, from its default branch. */
+  /** The first repository's `CLAUDE.md` or `AGENTS.md`, from its default branch as `begin` or `prepare` fetched it. */
   agentRules(project?: ClaimedProject): Promise<string | undefined>;
   /** Collects garbage now. Never rejects. */
   collect(now?: number): Promise<void>;
@@ -128,11 +129,9 @@ async function prepareSpare(host: WorkHost, spare: Spare, signal: AbortSignal): 
 
 async function agentRules({ caches, log }: WorkHost, project?: ClaimedProject): Promise<string | undefined> {
   const [url] = project?.repos ?? [];
-  // In place, the provider reads the directory's own file.
-  if (!url || (project?.directory && !project.worktree)) return undefined;
+  if (!url || !hasRulesInBrief(project)) return undefined;
   try {
     const cache = await caches.open(url);
-    await cache.freshen(Number.POSITIVE_INFINITY);
     const rules = await cache.readFile(["CLAUDE.md", "AGENTS.md"]);
     // Claude Code's import of the other file would point at nothing from the brief.
     const imported = /^@(?:\.\/)?AGENTS\.md[ \t]*$/m;

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
 import type { ClaimedAgent, ClaimedProject } from "../../core/protocol/claim.ts";
+import { entriesOutside } from "../repos/worktree.ts";
 import type { View } from "../sandbox/mounts.ts";
 import { ancestorsOf, isWithin, realPathOf } from "../sandbox/paths.ts";
 import { createSandbox, type Sandbox } from "../sandbox/sandbox.ts";
@@ -58,7 +59,7 @@ export function sandboxFor(host: WorkHost, request: SandboxRequest): Sandbox {
 
   const local = request.local ?? localDirectoryOf(host, request);
   if (local && local.use !== "look") refuseOtherUsersDirectory(local.path, agent.sandbox);
-  if (local) showDirectory(view, local);
+  if (local) showDirectory(view, local, environment.workdir);
   // Hiding part of the project's own directory would look to git as if its files were deleted.
   if (local && isWithin(realPathOf(dirname(configPath)) ?? "/", local.path)) {
     view.guarded.push(configPath);
@@ -95,7 +96,9 @@ function refuseLinkOutOfAnother(host: WorkHost, configured: string, real: string
 /** Each cache is a link in the private home to a folder that the project's runs share. */
 function linkCaches(host: WorkHost, environment: Environment, project: ClaimedProject, shared: boolean): string[] {
   const root = join(host.directory, "caches");
-  const paths = shared ? project.caches : [];
+  // A folder inside another cache is shared with it.
+  const isInner = (path: string): boolean => project.caches.some((other) => path.startsWith(`${other}/`));
+  const paths = shared ? project.caches.filter((path) => !isInner(path)) : [];
   for (const path of environment.record.caches.filter((linked) => !paths.includes(linked))) {
     if (readLinkInside(environment.home, path)) removeInside(environment.home, path);
   }
@@ -117,7 +120,7 @@ function refuseOtherUsersDirectory(path: string, sandbox: ClaimedAgent["sandbox"
   throw new UserError(`A sandboxed agent cannot write ${path}, which is another user's. Run the daemon as that user.`);
 }
 
-function showDirectory(view: View, { path, use }: LocalDirectory): void {
+function showDirectory(view: View, { path, use }: LocalDirectory, workdir: string): void {
   view[use === "in_place" ? "write" : "read"].push(path);
   if (use === "look") return;
   // The user's own git will run these hooks and obey this configuration.
@@ -127,4 +130,6 @@ function showDirectory(view: View, { path, use }: LocalDirectory): void {
   if (!listInside(path, ".git").includes("hooks")) makeFolderInside(path, ".git/hooks");
   view.write.push(join(path, ".git"));
   view.guarded.push(join(path, ".git/hooks"), join(path, ".git/config"));
+  // Worktrees that are out of sight look deleted, and `git worktree prune` would break them.
+  view.guarded.push(...entriesOutside(path, [path, workdir]));
 }

@@ -35,9 +35,14 @@ export interface Work extends Pick<RunRepos, "checkout" | "push" | "openPull"> {
   env: Record<string, string>;
   /** False where a process must not outlive this run: it has the run's services, or sits in a local directory. */
   keepsProcess: boolean;
-  checkouts: { repo: string; path: string; branch: string }[];
-  /** For the prompt: what went wrong in the preparation without stopping the run. */
+  /** A local directory has no `branch`: it is on whichever its owner left it. */
+  checkouts: { repo: string; path: string; branch?: string }[];
+  /** What went wrong in the preparation without stopping the run. */
+  warnings: string[];
+  /** For the prompt: the warnings, and what else the agent would not expect. */
   notes: string[];
+  /** Call it once the brief is among `files`. */
+  injected(): Promise<void>;
   setup: RunRoute<"POST /run/repo/setup">;
   /** Never rejects. Call it once the agent's processes have ended. */
   end(): Promise<void>;
@@ -95,12 +100,13 @@ async function prepare(
   }
 
   let { workdir: cwd, files } = environment;
+  let injected = async (): Promise<void> => {};
   if (local?.use === "in_place") {
     atEnd(await lockDirectory(local.path, signal, onWaiting));
     const visit = await enterDirectory(host, local.path, environment);
     atEnd(visit.leave);
     cwd = local.path;
-    files = visit.files;
+    ({ files, injected } = visit);
   }
   if (local && agent.sandbox !== false) atEnd(watchOwnFiles(host.settings, local, onUncovered));
 
@@ -116,7 +122,7 @@ async function prepare(
   atEnd(sandbox.close);
   const { launch } = sandbox;
   const repos = runRepos(host, { claim, environment, local, git: checkoutGit(launch, signal), signal });
-  const notes = [await repos.start()];
+  const { notes, warnings } = await repos.start();
   if (local?.use === "look") notes.push(`The project's files are in ${local.path}. As the leader, only read them.`);
 
   const setUp = async (at: string, requested: boolean): ReturnType<Work["setup"]> => {
@@ -129,16 +135,18 @@ async function prepare(
   for (const folder of wereSetUp.filter((path) => existsSync(path))) {
     await setUp(folder, false).catch((error) => {
       if (!(error instanceof UserError)) throw error;
-      notes.push(error.message);
+      warnings.push(error.message);
     });
   }
   signal.throwIfAborted();
 
   return {
-    ...{ cwd, files, env, checkout: repos.checkout, push: repos.push, openPull: repos.openPull },
+    ...{ cwd, files, env, warnings, injected, checkout: repos.checkout, push: repos.push, openPull: repos.openPull },
     setup: (given) => setUp(given.cwd, true),
     keepsProcess: !services && !local,
-    checkouts: repos.list().map(({ repo, path, branch = "" }) => ({ repo, path, branch })),
-    notes: notes.filter((note) => note !== undefined),
+    checkouts: repos
+      .list()
+      .map(({ repo, path, branch, directory }) => ({ repo, path, ...(path !== directory && { branch }) })),
+    notes: [...warnings, ...notes],
   };
 }

@@ -105,17 +105,19 @@ test("a repository that cannot be fetched is reported to the agent, and the run 
   const host = await startHost();
   const { work, claim } = await host.begin({ project: { repos: [join(host.root, "nothing")] } });
   expect(work.notes).toEqual([expect.stringMatching(/Could not fetch .*nothing/)]);
+  expect(work.warnings).toEqual(work.notes);
   expect(await host.workdirs.agentRules(claim.project)).toBeUndefined();
+  expect(host.calls.filter(({ name }) => name === "repo.credential")).toHaveLength(1);
 });
 
-test("an old copy serves while the remote is away, and the agent is told", async () => {
+test("an old copy serves while the remote is away, and everyone is told why", async () => {
   const { host, remote, project } = await startHostWithRemote();
   const cache = await (await host.begin({ project })).sh("git remote get-url origin");
   utimesSync(join(cache, "fetched"), 1e9, 1e9);
   await host.reopen();
   remote.login = { username: "someone", password: "else" };
   const { work, sh } = await host.begin({ project });
-  expect(work.notes).toEqual([expect.stringContaining("Its checkout is from 2001-09-09")]);
+  expect(work.warnings).toEqual([expect.stringMatching(/Its checkout is from 2001-09-09.* fatal: /)]);
   expect(await sh("cat README.md")).toBe("# Shop");
 });
 
@@ -182,6 +184,7 @@ test("the brief gets the default branch's agent rules", async () => {
   const files = { "CLAUDE.md": "\uFEFF@AGENTS.md\r\nBe brief.", "AGENTS.md": "Use tabs." };
   const { host, remote, project } = await startHostWithRemote({ files });
   await remote.commit("other", { "CLAUDE.md": "Not these." });
+  await host.begin({ project });
   expect(await host.workdirs.agentRules(claimFor({ project }).project)).toBe("Use tabs.\nBe brief.");
 });
 

@@ -8,6 +8,7 @@ import { membersOf } from "../../../daemon/sandbox/process-tree.ts";
 import { digest } from "../../../daemon/workdirs/records.ts";
 import { setUpAgentCli } from "../../support/agent-clis.ts";
 import { startGitRemote } from "../../support/git-remote.ts";
+import { startHttpServer } from "../../support/http-server.ts";
 import { startModel } from "../../support/model.ts";
 import { agentOf, claimOf, commentOf, projectOf } from "../claims.ts";
 import { createHost, isRunning, startScriptedBot, until } from "../scripted-bot.ts";
@@ -51,7 +52,7 @@ async function startHost(context: TestContext, name: "claude" | "codex", { warm 
   }
   const spareBesides = async (...used: string[]) =>
     (await until(() => environments().find((id) => !used.includes(id) && pidsIn(id).length > 0))) as string;
-  return { model, daemon, agent, folder, userHome, say, pidsIn, environments, spareBesides };
+  return { bot, model, daemon, agent, folder, userHome, say, pidsIn, environments, spareBesides };
 }
 
 function proc(pid: number, file: string): string {
@@ -138,6 +139,19 @@ describe.skipIf(process.platform !== "linux").concurrent("warm processes", () =>
     expect(await replaces("CHARLIE", { session: undefined })).not.toContain("ALPHA");
     appendFileSync(join(userHome, ".codex/config.toml"), "stream_idle_timeout_ms = 90000\n");
     expect(await replaces("DELTA", {})).toContain("CHARLIE");
+  });
+
+  test("that could not reach an MCP server is reported, and not reused", async (context) => {
+    const { expect } = context;
+    const server = await startHttpServer();
+    context.onTestFinished(() => server.close());
+    const mcp = { docs: { url: `${server.url}/nothing`, headers: {}, internal: true } };
+    const { bot, say } = await startHost(context, "claude", { agent: { mcp }, warm: { processes: 2 } });
+    const first = await say("ALPHA");
+    expect((await bot.outcome(first.claim)).warnings).toEqual([expect.stringContaining("the MCP server docs")]);
+    await say("BRAVO", first.claim);
+    expect(first.pids.length).toBeGreaterThan(0);
+    expect(first.pids.filter(isRunning)).toEqual([]);
   });
 
   test.for([{ idle: "1s" }, { memory_mb: 1 }, { processes: 1 }])("are bounded by %o", async (warm, context) => {

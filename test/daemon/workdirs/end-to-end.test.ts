@@ -35,10 +35,15 @@ beforeAll(async () => {
     agents: {
       reader: agent("cd shop; git branch --show-current; cat README.md"),
       planter: agent(planter),
+      guesser: agent("echo All is well."),
       editor: agent(`grep -c crewline:begin AGENTS.md > seen; [ ! -e hang ] || sleep ${seconds}; echo edited`),
     },
     default_project: "shop",
-    projects: { shop: { repos: [remote.url] }, here: { directory, sources: ["local:here"] } },
+    projects: {
+      shop: { repos: [remote.url] },
+      here: { directory, sources: ["local:here"] },
+      gone: { repos: [join(workspace.root, "gone.git")], sources: ["local:gone"] },
+    },
   });
   await workspace.start();
 });
@@ -59,6 +64,14 @@ test.skipIf(!hasBubblewrap)("an agent pushes, reads no secret, and what it plant
     "planter (Crewline): Work",
   );
   expect(readdirSync(join(workspace.root, "outside"))).toEqual([]);
+});
+
+test("the thread is told of a repository that cannot be fetched, though the agent keeps quiet about it", async () => {
+  await workspace.send("local:gone", "@guesser look");
+  const said = async () => (await workspace.thread("local:gone")).comments.slice(1).map(({ body }) => body);
+  await expect
+    .poll(said)
+    .toEqual([expect.stringMatching(/^`guesser` went ahead.*Could not fetch .*gone\.git/s), "All is well."]);
 });
 
 test("a local directory is restored after a run, and after kill -9", async () => {

@@ -157,11 +157,14 @@ test("runs take turns on the real path; a waiting one can be cancelled; a leader
 
 test.each([true, false])("injected files reach no commit (brief file tracked: %s)", async (tracked) => {
   const { directory, git } = repository(tracked ? { "CLAUDE.md": "rules" } : { "README.md": "" });
-  const { work, commit, end } = await (await startHost()).begin({ project: { directory } });
+  const { work, commit, end, sh, environment } = await (await startHost()).begin({ project: { directory } });
   work.files.brief("CLAUDE.md", "the brief");
   work.files.put("context", [{ path: ".agent_context/a [1].md", content: "" }]);
+  await work.injected();
+  expect(await sh("git status --porcelain")).toBe("");
   await commit("work");
   await end();
+  expect(existsSync(join(environment.home, ".config/git"))).toBe(false);
   expect(git("show", "--name-only", "--format=")).toBe("work");
   expect(git("diff", "HEAD")).toBe("");
   expect(git("status", "--porcelain")).toBe("");
@@ -190,7 +193,7 @@ test("with worktrees, runs commit side by side and leave the directory as it is"
   const runs = await Promise.all(["dev", "qa"].map((name) => host.begin({ project, name })));
   for (const { commit, claim, work } of runs) {
     await commit(claim.agent.name);
-    expect(git("log", "--format=%s", work.checkouts[0]!.branch)).toBe(`Add ${claim.agent.name}\nStart`);
+    expect(git("log", "--format=%s", work.checkouts[0]!.branch!)).toBe(`Add ${claim.agent.name}\nStart`);
   }
   expect(readdirSync(directory).sort()).toEqual([".git", "README.md"]);
   expect(await (await host.begin({ project, name: "dev" })).sh("cat dev")).toBe("dev");

@@ -56,7 +56,7 @@ test("a failing `down` is tried three times in all", async () => {
 test("a project's runs share its caches; a run on a fork's pull request gets neither them nor services", async () => {
   const host = await startHost();
   const { project: withServices, running } = services();
-  const project = { caches: ["~/.cache/pip"] };
+  const project = { caches: ["~/.cache/pip", "~/.cache/pip/http"] };
   const first = await host.begin({ project });
   const cache = await first.sh("echo wheel > ~/.cache/pip/file; readlink ~/.cache/pip");
   expect(await (await host.begin({ project })).sh("cat ~/.cache/pip/file")).toBe("wheel");
