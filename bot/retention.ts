@@ -78,7 +78,7 @@ async function pruneFirings(db: Database, before: Date): Promise<unknown[]> {
         and not exists (
           select from wakes left join runs on runs.id = wakes.run
           where wakes.request = old.request
-            and (wakes.state in ('owed', 'delivered', 'held', 'joined', 'asked') or runs.ended_at >= ${before}))
+            and (wakes.state in ('owed', 'delivered', 'held', 'joined', 'asked', 'split') or runs.ended_at >= ${before}))
       limit ${ROWS_AT_ONCE}))
     returning id`;
 }

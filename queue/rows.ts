@@ -58,7 +58,7 @@ export interface Wake {
 
 export interface StoredWake extends Wake {
   id: number;
-  state: "owed" | "delivered" | "done" | "dropped" | "held" | "joined" | "asked";
+  state: "owed" | "delivered" | "done" | "dropped" | "held" | "joined" | "asked" | "split";
   joins: number | null;
   steers: boolean;
   run: string | null;

@@ -20,7 +20,6 @@ export interface Firing extends Omit<FiringView, "at" | "endedAt"> {
   position: number;
   config: AutopilotConfig;
   payload: string | null;
-  reported_comment: number;
   at: Date;
   ended_at: Date | null;
 }

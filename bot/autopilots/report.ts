@@ -4,20 +4,23 @@ import { isChannel } from "../../core/config/autopilot.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Sql } from "../../queue/sql.ts";
 import { type Bot, inTransaction, type Tx } from "../bot.ts";
+import { askAlsoAt } from "../control/approvals.ts";
 import { involveThread } from "../mirror/backfill.ts";
 import { type Comment, insertComment } from "../mirror/comments.ts";
 import { lockThread, lockThreadIfAny, newThread, saveThread, type Thread } from "../mirror/threads.ts";
-import { postsOf, queuePosts } from "../outbox/say.ts";
+import { postsOf, queuePosts, withButtons } from "../outbox/say.ts";
 import { type Firing, loadFiring, lockFiring } from "./firings.ts";
 import { titleOf } from "./setting.ts";
 import { failForGood, failureKey } from "./settle.ts";
+import { waitKeyPrefix } from "./waits.ts";
 
-/** Carries what a firing's agents said to its `report_to`. With nothing said, that place sees nothing. */
+/** Carries what a firing's agents said, and what they wait for, to its `report_to`. With nothing said, that place sees nothing. */
 export async function reportFiring(bot: Bot, id: string): Promise<void> {
   const firing = await loadFiring(bot.db.sql, id);
   const place = firing.report ?? firing.config.report_to;
   if (!place || place === "local") return;
-  const [first] = await unreported(bot.db.sql, firing);
+  const working = firing.ended_at === null;
+  const [first] = await unreported(bot.db.sql, firing, working);
   if (!first) return;
   await failForGood(bot, id, async () => {
     const opened = !firing.report && isChannel(place) ? await openInChannel(bot, firing, place, first) : undefined;
@@ -25,12 +28,14 @@ export async function reportFiring(bot: Bot, id: string): Promise<void> {
     await inTransaction(bot, async (tx) => {
       const current = await lockFiring(tx, id);
       const thread = await reportThread(tx, current, opened ?? localThread(place));
-      for (const comment of await unreported(tx.sql, current)) {
-        const copy = await insertComment(tx, thread.ref, { ...comment, key: null, reply_to: null });
+      await tx.sql`update firings set report = ${thread.ref} where id = ${id}`;
+      for (const comment of await unreported(tx.sql, { ...current, report: thread.ref }, working)) {
+        const copy = await insertComment(tx, thread.ref, { ...comment, key: `copy of ${comment.id}`, reply_to: null });
         const alreadyPosted = opened && comment.id === first.id ? 1 : 0;
-        await queuePosts(tx, copy, postsOf(tx, copy).slice(alreadyPosted));
-        await tx.sql`update firings set report = ${thread.ref}, reported_comment = ${comment.id} where id = ${id}`;
+        const buttons = await askAlsoAt(tx, comment, copy);
+        await queuePosts(tx, copy, withButtons(postsOf(tx, copy).slice(alreadyPosted), buttons));
       }
+      if (working) return;
       // A question is answered where it is read, and the reports that wait for it must be there too.
       await tx.sql`
         update wakes set thread = ${thread.ref} where thread = ${current.thread} and state in ('asked', 'joined')`;
@@ -38,14 +43,22 @@ export async function reportFiring(bot: Bot, id: string): Promise<void> {
   });
 }
 
-/** A squad's own traffic is no part of the report: the leader's delegations, and any answer but a question. */
-function unreported(sql: Sql, firing: Firing): Promise<Comment[]> {
+/**
+ * While it is `working`, only Crewline's notices. A squad's own traffic is never part of the report: the leader's
+ * delegations, and any answer but a question.
+ */
+function unreported(sql: Sql, firing: Firing, working: boolean): Promise<Comment[]> {
   return sql<Comment>`
     select comments.* from comments left join runs on runs.id = comments.run
-    where comments.thread = ${firing.thread} and comments.id > ${firing.reported_comment} and (
-      key = ${failureKey(firing)} or (author_kind = 'agent' and (squad is null or addressed is null) and exists (
-        select from wakes where request = ${firing.request}
-          and ((wakes.run = runs.id and delegators = '[]') or (by_run = runs.id and wakes.state = 'asked')))))
+    where comments.thread = any(array(select thread from wakes where request = ${firing.request}) || ${firing.thread}::text)
+      and (key = ${failureKey(firing)} or starts_with(key, ${waitKeyPrefix(firing)}) or (
+        ${!working} and comments.thread = ${firing.thread} and author_kind = 'agent' and exists (
+          select from wakes where request = ${firing.request} and (
+            (wakes.run = runs.id and delegators = '[]' and (runs.squad is null or addressed is null))
+            or (by_run = runs.id and wakes.state = 'asked' and (runs.squad is null or addressed is null
+              or comments.id = (select max(id) from comments said where said.run = runs.id and author_kind = 'agent'
+                and said.thread = comments.thread)))))))
+      and not exists (select from comments copy where copy.thread = ${firing.report} and copy.key = 'copy of ' || comments.id)
     order by comments.id`;
 }
 

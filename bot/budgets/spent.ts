@@ -2,10 +2,10 @@ import type { Budget } from "../../core/config/budgets.ts";
 import type { Deferral } from "../../queue/claim.ts";
 import { updateJob } from "../../queue/jobs.ts";
 import type { Run } from "../../queue/rows.ts";
+import { noticeWait } from "../autopilots/waits.ts";
 import { type Bot, inTransaction, type Tx } from "../bot.ts";
 import { lockThread } from "../mirror/threads.ts";
 import { code, own } from "../names.ts";
-import { notice } from "../outbox/say.ts";
 
 /** A request's budget does not come back by itself. */
 const UNTIL_RELEASED_MS = 1000 * 86_400_000;
@@ -77,9 +77,9 @@ async function noteOverBudget(tx: Tx, deferred: OverBudget[]): Promise<void> {
     await tx.sql`update runs set over_budget = true where id = ${run.id}`;
     tx.afterCommit(() => {
       inTransaction(tx.bot, async (next) => {
-        const thread = await lockThread(next, run.thread);
+        await lockThread(next, run.thread);
         if (request) await next.sql`update requests set held = true where id = ${request}`;
-        await notice(next, thread, `${code(run.agent)} cannot start yet. ${reason}`, {
+        await noticeWait(next, run, `${code(run.agent)} cannot start yet. ${reason}`, {
           key: `budget ${run.id} ${key}`,
         });
       }).catch((error) =>

@@ -1,4 +1,5 @@
 import prettyMilliseconds from "pretty-ms";
+import type { Post } from "../../connectors/connector.ts";
 import { mentionLink } from "../../core/mention-links.ts";
 import { type ApprovalRequest, LONGEST_APPROVAL_INPUT, type RunNews } from "../../core/protocol/control.ts";
 import type { ThreadRef } from "../../core/refs.ts";
@@ -6,8 +7,10 @@ import { lockQueueKey } from "../../queue/enqueue.ts";
 import type { Run } from "../../queue/rows.ts";
 import { only, type Sql } from "../../queue/sql.ts";
 import { stillActing } from "../api/caller.ts";
+import { noticeWait, unwatchedFiring } from "../autopilots/waits.ts";
 import { type Bot, inTransaction, type Tx } from "../bot.ts";
 import { addInboxItem, settleInboxItem } from "../inbox/items.ts";
+import type { Comment } from "../mirror/comments.ts";
 import { lockThread } from "../mirror/threads.ts";
 import { code } from "../names.ts";
 import { notice, removeButtons } from "../outbox/say.ts";
@@ -19,6 +22,8 @@ export interface Approval {
   number: number;
   run: string;
   comment: number;
+  report_thread: string | null;
+  report_comment: number | null;
   state: "waiting" | "approved" | "denied" | "expired" | "lapsed";
   answered_by: string | null;
   created_at: Date;
@@ -29,9 +34,15 @@ export interface Approval {
 export async function requestApproval(tx: Tx, run: Run, { id, tool, input, reason }: ApprovalRequest): Promise<void> {
   const thread = await lockThread(tx, run.thread);
   const { request, replyTo } = await stillActing(tx, run);
+  // Its number must mean one approval wherever it is asked.
+  const firing = await unwatchedFiring(tx, run);
+  const reportPlaces = [firing?.report, firing?.config.report_to].flatMap((place) => place ?? []);
+  for (const place of reportPlaces) lockQueueKey(tx, place);
+  const places = [thread.ref, ...reportPlaces];
   const { number, known } = only(
     await tx.sql<{ number: number; known: boolean | null }>`
-      select coalesce(max(number), 0) + 1 as number, bool_or(id = ${id}) as known from approvals where thread = ${thread.ref}`,
+      select coalesce(max(number), 0) + 1 as number, bool_or(id = ${id}) as known from approvals
+      where thread = any(${places}::text[]) or report_thread = any(${places}::text[])`,
   );
   if (known) return;
 
@@ -46,18 +57,27 @@ export async function requestApproval(tx: Tx, run: Run, { id, tool, input, reaso
         `Reply \`approve ${number}\` or \`deny ${number}\`. With no answer in ${prettyMilliseconds(limit)}, it is denied.`,
       ].join("\n\n")
     : `${wish}, and ${reason}. It is denied, because its input is too long to show.`;
-  const buttons = ["Approve", "Deny"].map((label) => ({ label, action: `${label.toLowerCase()} ${number}` }));
-  const asking = await notice(tx, thread, text, { replyTo, run: run.id, buttons: isShown ? buttons : undefined });
+  const buttons = isShown ? buttonsFor(number) : undefined;
+  const asking = await noticeWait(tx, run, text, { key: `approval ${id}`, replyTo, run: run.id, buttons });
   const approval = only(
     await tx.sql<Approval>`
-      insert into approvals (id, thread, number, run, comment, expires_at)
-      values (${id}, ${thread.ref}, ${number}, ${run.id}, ${asking.id}, now() + make_interval(secs => ${limit / 1000}))
+      insert into approvals (id, thread, number, run, comment, report_thread, expires_at)
+      values (${id}, ${thread.ref}, ${number}, ${run.id}, ${asking.id}, ${reportPlaces[0]},
+        now() + make_interval(secs => ${limit / 1000}))
       returning *`,
   );
   if (!isShown) return void (await settleApproval(tx, approval, "denied", "Crewline"));
   await showWaiting(tx, approval);
   const item = { person: originator.id, text: `${wish}.`, key: inboxKey(approval), request: request.id };
   await addInboxItem(tx, thread, { ...item, kind: "approval", pinged: true });
+}
+
+/** If a notice asks for an approval, lets it be answered at that notice's copy in a report, and gives the copy's buttons. */
+export async function askAlsoAt(tx: Tx, asking: Comment, copy: Comment): Promise<Post["buttons"]> {
+  const [approval] = await tx.sql<Approval>`
+    update approvals set report_thread = ${copy.thread}, report_comment = ${copy.id}
+    where thread = ${asking.thread} and comment = ${asking.id} returning *`;
+  return approval?.state === "waiting" ? buttonsFor(approval.number) : undefined;
 }
 
 /** Gives whether it was still waiting: the first answer counts. */
@@ -67,12 +87,12 @@ export async function settleApproval(
   state: Exclude<Approval["state"], "waiting">,
   by?: string,
 ): Promise<boolean> {
-  const settled = await tx.sql`
+  const [settled] = await tx.sql<Approval>`
     update approvals set state = ${state}, answered_by = ${by}, settled_at = now()
-    where id = ${approval.id} and state = 'waiting' returning id`;
-  if (settled.length === 0) return false;
+    where id = ${approval.id} and state = 'waiting' returning *`;
+  if (!settled) return false;
   await showWaiting(tx, approval);
-  await removeButtons(tx, approval.thread, approval.comment);
+  for (const { ref, comment } of askedAt(settled)) await removeButtons(tx, ref, comment);
   await settleInboxItem(tx, inboxKey(approval));
   tx.signal("attend", approval.run);
   return true;
@@ -93,7 +113,8 @@ export async function expireApprovals(bot: Bot): Promise<void> {
       await lockQueueKey(tx, approval.queue_key);
       if (!(await settleApproval(tx, approval, "expired"))) return;
       const text = `Nobody answered approval ${approval.number} in time, so it is denied.`;
-      await notice(tx, { ref: approval.thread }, text, { replyTo: approval.comment, run: approval.run });
+      for (const place of askedAt(approval))
+        await notice(tx, place, text, { replyTo: place.comment, run: approval.run });
     });
   }
 }
@@ -109,6 +130,15 @@ async function showWaiting(tx: Tx, { run, thread }: Approval): Promise<void> {
       from approvals where run = ${run} and state = 'waiting')
     where id = ${run}`;
   tx.signal("thread", thread);
+}
+
+function askedAt({ thread, comment, report_thread, report_comment }: Approval): { ref: ThreadRef; comment: number }[] {
+  const carried = report_thread && report_comment ? [{ ref: report_thread, comment: report_comment }] : [];
+  return [{ ref: thread, comment }, ...carried];
+}
+
+function buttonsFor(number: number): Post["buttons"] {
+  return ["Approve", "Deny"].map((label) => ({ label, action: `${label.toLowerCase()} ${number}` }));
 }
 
 function inboxKey({ id }: Approval): string {

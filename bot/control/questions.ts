@@ -2,6 +2,7 @@ import { mentionLink } from "../../core/mention-links.ts";
 import type { RoutedView } from "../../core/protocol/api.ts";
 import { insertWakes } from "../../queue/enqueue.ts";
 import type { Run, StoredWake, Wake } from "../../queue/rows.ts";
+import { announceQuestion } from "../autopilots/waits.ts";
 import type { Tx } from "../bot.ts";
 import { addInboxItem, settleInboxItem } from "../inbox/items.ts";
 import type { Comment } from "../mirror/comments.ts";
@@ -45,6 +46,7 @@ export async function askQuestion(tx: Tx, ended: Ended, acting: Acting, question
     where thread = ${thread.ref} and kind = 'mention' and settled_at is null and created_at >= now()`;
   const item = { person: originator.id, text: tx.bot.redactor.redact(question), key: inboxKey(run.id), request };
   await addInboxItem(tx, thread, { ...item, kind: "question", pinged: true });
+  await announceQuestion(tx, run);
 }
 
 /** Routes a trusted person's comment as the answer to the thread's open questions. Gives nothing if it is none. */

@@ -28,7 +28,8 @@ interface Applied {
   asker?: Pick<Run, "agent" | "squad">;
 }
 
-type Candidate = Approval & Pick<Run, "agent" | "squad">;
+/** `asking` is its notice in the thread that is answered in. */
+type Candidate = Approval & Pick<Run, "agent" | "squad"> & { asking: number };
 
 const VERDICT =
   /^[\s,:]*(?:@crewline[\s,:]*)?(?:@([\w-]+)[\s,:]+|([\w-]+)[,:]\s*)??[/`*]*(approved?|deny|denied)(?:\s*#?(\d{1,9}))?[`*]*(?:[\s.!]*$|[ \t]*([,:;.\n]))/i;
@@ -57,7 +58,7 @@ export async function applyVerdict(
   const [approval, ...others] = await candidates(tx, thread, verdict, comment);
   if (!approval) return undefined;
   const answer = async (text: string, reason: string): Promise<RoutedView> => {
-    await notice(tx, thread, text, { replyTo: comment?.id ?? approval.comment, run: approval.run });
+    await notice(tx, thread, text, { replyTo: comment?.id ?? approval.asking, run: approval.run });
     return recordDecision(tx, thread, { author: speaker.name, comment: comment?.id }, reason);
   };
   const refuse = async (text: string): Promise<Applied> => ({
@@ -88,13 +89,28 @@ export async function applyVerdict(
   };
 }
 
+/** "Approved" in a review is about the code. Its author may have meant a waiting command, so is told. */
+export async function refuseInReview(tx: Tx, thread: Thread, comment: Comment): Promise<undefined> {
+  const [newest] = await candidates(tx, thread, {});
+  if (newest?.state !== "waiting") return;
+  const text = `A review approves no command. For that, write ${code(`approve ${newest.number}`)} as a plain comment on the pull request.`;
+  await notice(tx, thread, text, { replyTo: comment.id });
+}
+
 /** The one that it names or replies to, else those that wait, else one that has just been settled. Newest first. */
-async function candidates(tx: Tx, thread: Thread, { number, name }: Verdict, comment?: Comment): Promise<Candidate[]> {
+async function candidates(
+  tx: Tx,
+  thread: Thread,
+  { number, name }: Partial<Verdict>,
+  comment?: Comment,
+): Promise<Candidate[]> {
   const all = await tx.sql<Candidate>`
-    select approvals.*, agent, squad from approvals join runs on runs.id = approvals.run
-    where approvals.thread = ${thread.ref} and coalesce(${name}, agent) in (agent, squad) order by number desc`;
+    select approvals.*, agent, squad, case approvals.thread when ${thread.ref} then comment else report_comment end as asking
+    from approvals join runs on runs.id = approvals.run
+    where (approvals.thread = ${thread.ref} or (report_thread = ${thread.ref} and report_comment is not null))
+      and coalesce(${name}, agent) in (agent, squad) order by number desc`;
   if (number !== undefined) return all.filter((approval) => approval.number === number);
-  const repliedTo = all.filter((approval) => approval.comment === comment?.reply_to);
+  const repliedTo = all.filter((approval) => approval.asking === comment?.reply_to);
   const waiting = all.filter(({ state }) => state === "waiting");
   if (repliedTo.length > 0 || waiting.length > 0) return repliedTo.length > 0 ? repliedTo : waiting;
   const asked = await tx.sql`select from wakes where thread = ${thread.ref} and state = 'asked'`;

@@ -35,7 +35,7 @@ export async function checkBarrier(tx: Tx, parentRef: ThreadRef, actor?: Actor):
   if (creating.length > 0) return;
   await tx.sql`update threads set reported = true where ref = any(${news.map(({ ref }) => ref)}::text[])`;
   const text = barrierNotice(parent, children, closed);
-  const woken = await wakeParent(tx, parent, { text, cause: "barrier" }, actor);
+  const woken = await wakeParent(tx, parent, { text, cause: "barrier", about: news }, actor);
   if (!woken && parent.involved && !isClosed(parent.state)) await notice(tx, parent, text);
 }
 

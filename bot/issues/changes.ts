@@ -7,6 +7,8 @@ import { resolveName } from "../names.ts";
 import { notice } from "../outbox/say.ts";
 import { closePull } from "../pulls/closing.ts";
 import { continueRequest } from "../routing/requests.ts";
+import { releaseReports } from "../squads/reports.ts";
+import { dropSplits } from "../squads/splits.ts";
 import { closeWakeups } from "../wakeups/fire.ts";
 import { type Actor, startWhenReady } from "./assignment.ts";
 import { checkBarrier } from "./barriers.ts";
@@ -29,6 +31,7 @@ export async function reactToChange(tx: Tx, before: Thread, after: Thread, actor
   await startIfFreed(tx, thread, before.state === "backlog" ? "assignment" : "unblocked", actor);
   if (before.state !== thread.state) {
     if (isClosed(thread.state)) await closeWakeups(tx, thread);
+    if (isClosed(thread.state) && (await dropSplits(tx, thread))) await releaseReports(tx, thread);
     if (isClosed(thread.state) && thread.kind === "pull_request") await closePull(tx, thread, actor);
     await fileStateChange(tx, thread, actor);
     await updateDependents(tx, thread, actor);
@@ -61,6 +64,7 @@ async function updateDependents(tx: Tx, blocker: Thread, actor?: Actor): Promise
     if (blocker.state !== "cancelled" || !thread.assignment_waits || isClosed(thread.state)) continue;
     const text = `${describeIssue(thread)} will not start: it waits for ${describeIssue(blocker)}, which was cancelled.`;
     const parent = thread.parent ? await lockThreadIfAny(tx, thread.parent) : undefined;
-    if (!parent || !(await wakeParent(tx, parent, { text, cause: "failure" }, actor))) await notice(tx, thread, text);
+    if (!parent || !(await wakeParent(tx, parent, { text, cause: "failure", about: [thread] }, actor)))
+      await notice(tx, thread, text);
   }
 }

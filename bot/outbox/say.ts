@@ -19,7 +19,7 @@ const PREVIEW_LENGTH = 1500;
 /** What the outbox stores of a post. */
 export type PostContent = Pick<Post, "text" | "agent" | "buttons" | "files" | "review">;
 
-interface NoticeOptions extends Pick<Post, "buttons"> {
+export interface NoticeOptions extends Pick<Post, "buttons"> {
   replyTo?: number | null;
   run?: string;
   key?: string;
@@ -44,11 +44,12 @@ export async function notice(
     run,
     key,
   });
-  const posts = postsOf(tx, comment).map((post, index, all) =>
-    index === all.length - 1 ? { ...post, buttons } : post,
-  );
-  await queuePosts(tx, comment, posts);
+  await queuePosts(tx, comment, withButtons(postsOf(tx, comment), buttons));
   return comment;
+}
+
+export function withButtons(posts: PostContent[], buttons: Post["buttons"]): PostContent[] {
+  return posts.map((post, index) => (index === posts.length - 1 ? { ...post, buttons } : post));
 }
 
 /** Queues the posts that carry a comment of the mirror to its platform. */

@@ -2,7 +2,7 @@ import type { RoutedView } from "../../core/protocol/api.ts";
 import { only } from "../../queue/sql.ts";
 import type { Bot, Tx } from "../bot.ts";
 import { routeAnswer } from "../control/questions.ts";
-import { applyVerdict, readVerdict } from "../control/verdicts.ts";
+import { applyVerdict, readVerdict, refuseInReview } from "../control/verdicts.ts";
 import { settleSeen } from "../inbox/news.ts";
 import type { Comment } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
@@ -38,7 +38,7 @@ export async function routePersonComment(
   thread: Thread,
   comment: Comment,
   speaker: Speaker,
-  addressing: Addressing = addressingOf(tx.bot, thread, comment.body),
+  { addressing = addressingOf(tx.bot, thread, comment.body), inReview = false } = {},
 ): Promise<RoutedView> {
   await settleSeen(tx, comment);
   if (addressing.command) return runCommand(tx, thread, addressing.command, comment, speaker);
@@ -47,7 +47,8 @@ export async function routePersonComment(
     const name = addressing.names[0] ?? defaultAgentOf(tx.bot, thread);
     return askForIssue(tx, thread, comment, { speaker, words, name });
   }
-  const verdict = readVerdict(comment.body, tx.config);
+  const read = readVerdict(comment.body, tx.config);
+  const verdict = inReview && read?.approved ? await refuseInReview(tx, thread, comment) : read;
   const settled = verdict && (await applyVerdict(tx, thread, verdict, speaker, comment));
   if (settled && !verdict.explained) return settled.routed;
   if (settled?.asker && addressing.names.length === 0) {

@@ -40,7 +40,7 @@ export async function applyComment(tx: Tx, thread: Thread, posted: PlatformComme
     await skip("The issue was assigned as it was opened, and that has started the work.");
     return;
   }
-  await routePersonComment(tx, thread, comment, author, addressing);
+  await routePersonComment(tx, thread, comment, author, { addressing, inReview: posted.review !== undefined });
 }
 
 /** Gives the comment if it is still to be routed. What was said before an agent came is so only if meant for one. */

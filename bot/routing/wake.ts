@@ -75,7 +75,8 @@ export async function releaseHeld(tx: Tx, thread: Thread): Promise<void> {
   const released = await tx.sql<{ id: string }>`
     update requests set runs = 0, held = false, counted_from = now()
     where held and (exists (select from decisions where thread = ${thread.ref} and request = requests.id)
-      or exists (select from wakes where thread = ${thread.ref} and request = requests.id))
+      or exists (select from wakes where thread = ${thread.ref} and request = requests.id)
+      or exists (select from firings where report = ${thread.ref} and request = requests.id))
     returning id`;
   if (released.length === 0) return;
   const requests = released.map(({ id }) => id);

@@ -44,7 +44,7 @@ export async function cancelRuns(
       update wakeups set state = 'cancelled' where thread = ${thread} and agent = coalesce(${agent}, agent) and state = 'waiting'
     )
     update wakes set state = 'dropped'
-    where thread = ${thread} and agent = coalesce(${agent}, agent) and state in ('held', 'joined')`;
+    where thread = ${thread} and agent = coalesce(${agent}, agent) and state in ('held', 'joined', 'split')`;
   const runs = await tx.sql<Run>`
     select * from runs where thread = ${thread} and agent = coalesce(${agent}, agent)
       and case when ended_at is null then host is null or not ${pendingOnly} else waiting is not null end`;

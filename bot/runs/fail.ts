@@ -1,12 +1,12 @@
 import type { Failure } from "../../core/protocol/run-events.ts";
 import type { Run } from "../../queue/rows.ts";
 import { json } from "../../queue/sql.ts";
+import { noticeWait } from "../autopilots/waits.ts";
 import type { Tx } from "../bot.ts";
 import { accountOf, waitingForQuota } from "../hosts/capacity.ts";
 import { tellFinalFailure } from "../inbox/news.ts";
 import { reportFailureToParent } from "../issues/parent.ts";
 import { code, own } from "../names.ts";
-import { notice } from "../outbox/say.ts";
 import { reportToLeaders } from "../squads/reports.ts";
 import { type Ended, endRun, passOn } from "./end.ts";
 import { handToFallback } from "./fallback.ts";
@@ -75,7 +75,7 @@ export async function requeueUnreceived(tx: Tx, run: Run): Promise<void> {
 }
 
 async function waitForQuota(tx: Tx, ended: Ended, failure: Failure): Promise<void> {
-  const { run, thread } = ended;
+  const { run } = ended;
   const wakes = [...ended.delivered, ...ended.undelivered];
   const until = new Date(
     Math.max(failure.resetsAt ?? Date.now() + QUOTA_WAIT_MS, Date.now() + tx.config.limits.retry_backoff),
@@ -91,7 +91,8 @@ async function waitForQuota(tx: Tx, ended: Ended, failure: Failure): Promise<voi
   if (await handToFallback(tx, ended, wakes, what)) return;
   const reason = waitingForQuota(until);
   await passOn(tx, ended, wakes, { attempt: run.attempt, defer: { until, reason } });
-  await notice(tx, thread, `${code(run.agent)} ${what}\n\n${reason}`, {
+  await noticeWait(tx, run, `${code(run.agent)} ${what}\n\n${reason}`, {
+    key: `quota ${run.id}`,
     replyTo: ended.delivered.at(-1)?.comment,
     run: run.id,
   });

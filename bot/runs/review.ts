@@ -3,10 +3,10 @@ import type { AgentConfig } from "../../core/config/agent.ts";
 import { lockQueueKey } from "../../queue/enqueue.ts";
 import { holdJob } from "../../queue/jobs.ts";
 import type { Run, StoredWake } from "../../queue/rows.ts";
+import { noticeWait } from "../autopilots/waits.ts";
 import { type Bot, inTransaction, type Tx } from "../bot.ts";
 import { type Capacity, hostsFor, loadCapacity, noHostReason, quotaReset, waitingReason } from "../hosts/capacity.ts";
 import { code, own } from "../names.ts";
-import { notice } from "../outbox/say.ts";
 import { cancelRun } from "./cancel.ts";
 import { endRun } from "./end.ts";
 import { giveUp } from "./fail.ts";
@@ -75,7 +75,7 @@ async function endIfStuck(tx: Tx, run: Run, { hosts }: Capacity): Promise<boolea
   }
   if (waitedMs >= NO_HOST_NOTICE_MS && !tx.bot.connectors.find(run.thread)?.status) {
     const text = `${code(run.agent)} cannot start yet. ${noHostReason(run, agent, hosts)}`;
-    await notice(tx, { ref: run.thread }, text, { key: `no host for ${run.id}` });
+    await noticeWait(tx, run, text, { key: `no host for ${run.id}` });
   }
   return false;
 }

@@ -2,6 +2,7 @@ import type { ThreadRef } from "../../core/refs.ts";
 import type { Run, StoredWake } from "../../queue/rows.ts";
 import type { Tx } from "../bot.ts";
 import type { Thread } from "../mirror/threads.ts";
+import { releaseReports } from "../squads/reports.ts";
 import { dropRuns, withdrawWakes } from "./cancel.ts";
 
 /**
@@ -22,8 +23,11 @@ export async function stopWork(tx: Tx, thread: Thread, agent: string | undefined
     const shared = await tx.sql<Run>`select * from runs where id = any(${merged.map(({ run }) => run)}::uuid[])`;
     await withdrawWakes(tx, merged, reason);
     stopped.push(...runs, ...shared);
-    if (runs.length === 0) return stopped;
+    if (runs.length === 0) break;
   }
+  // An agent that waited for its sub-issues had no run here, but held up the other members' reports.
+  if (agent) await releaseReports(tx, thread);
+  return stopped;
 }
 
 async function threadsUnder(tx: Tx, { ref }: Thread, withSubIssues: boolean): Promise<ThreadRef[]> {
@@ -55,9 +59,9 @@ function unsetStarted(tx: Tx, threads: ThreadRef[], agent: string | undefined): 
       where state = 'waiting' and thread = any(${threads}::text[]) and agent = coalesce(${agent}, agent)
     ), dropped as (
       update wakes set state = 'dropped'
-      where state in ('held', 'joined') and (
+      where state in ('held', 'joined', 'split') and (
         (thread = any(${threads}::text[]) and agent = coalesce(${agent}, agent))
-        or ((state = 'held' or ${agent === undefined}) and by_run in (select id from started)))
+        or ((state <> 'joined' or ${agent === undefined}) and by_run in (select id from started)))
     )
     select * from runs where id in (select id from started) and (ended_at is null or waiting is not null) order by position`;
 }

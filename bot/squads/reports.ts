@@ -8,10 +8,12 @@ import { isAllowed } from "../people.ts";
 import { recordDecision } from "../routing/dispatch.ts";
 import { loadRequest } from "../routing/requests.ts";
 import { wakeOrTell } from "../routing/wake.ts";
+import { awaitSubIssues } from "./splits.ts";
 
 /**
  * Tells each leader who delegated to a run how it ended. `report` gives the comment that says so.
  * A report waits for those of the other members who were asked in the same comment; a failure does not.
+ * Work that goes on in sub-issues has not ended.
  */
 export async function reportToLeaders(
   tx: Tx,
@@ -25,6 +27,7 @@ export async function reportToLeaders(
   let comment: number | undefined;
   for (const { wake, top } of delegated.values()) {
     if (!own(tx.config.squads, top.squad)) continue;
+    if (await awaitSubIssues(tx, thread, run, wake, failed)) continue;
     const handedOn = await tx.sql`
       select from wakes where by_run = ${run.id} and state <> 'dropped' and delegators @> ${json([top])}::jsonb`;
     if (handedOn.length > 0 && !failed) continue;
@@ -64,7 +67,7 @@ export async function releaseReports(tx: Tx, thread: Thread, now: number[] = [])
     with released as (
       update wakes set state = 'dropped'
       where thread = ${thread.ref} and state = 'joined' and (joins = any(${now}::bigint[]) or not exists (
-        select from wakes live where live.thread = ${thread.ref} and live.state in ('owed', 'delivered', 'held', 'joined', 'asked')
+        select from wakes live where live.thread = ${thread.ref} and live.state in ('owed', 'delivered', 'held', 'joined', 'asked', 'split')
           and live.delegators @> jsonb_build_array(jsonb_build_object('comment', wakes.joins))))
       returning *
     )

@@ -10,6 +10,7 @@ import { reportStall } from "../issues/stalls.ts";
 import type { LaneWork } from "../lanes.ts";
 import { advanceQuickCreates } from "../quick-create/advance.ts";
 import { fireTimedWakeup } from "../wakeups/fire.ts";
+import { lookForChecks } from "../wakeups/no-checks.ts";
 
 const HANDLERS = {
   schedule: fireScheduled,
@@ -17,6 +18,7 @@ const HANDLERS = {
   "settle firing": settleFiring,
   "report firing": reportFiring,
   wakeup: fireTimedWakeup,
+  "look for checks": lookForChecks,
   "quick create": advanceQuickCreates,
   "expire question": expireQuestion,
   "check sub-issue": reportStall,

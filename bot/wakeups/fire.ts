@@ -49,7 +49,7 @@ function watching(tx: Tx, { ref }: Thread): Promise<Wakeup[]> {
 }
 
 /** The note is a comment in the mirror alone: it is the agent's reminder, and no news to the thread. */
-async function fireWakeup(tx: Tx, wakeup: Wakeup, why: string): Promise<boolean> {
+export async function fireWakeup(tx: Tx, wakeup: Wakeup, why: string): Promise<boolean> {
   const { agent, squad, delegators, note, by_run } = wakeup;
   const thread = await lockThread(tx, wakeup.thread);
   if (!(await endWakeup(tx, wakeup, "fired"))) return false;

@@ -36,6 +36,7 @@ export async function addWakeup(tx: Tx, draft: Omit<Wakeup, "id" | "state">): Pr
       returning *`,
   );
   if (at) await setTimer(tx, "wakeup", String(wakeup.id), at);
+  if (event === "checks_finished") await setTimer(tx, "look for checks", String(wakeup.id));
   return wakeup;
 }
 

@@ -6,6 +6,7 @@ import { descriptionEvents } from "./description.ts";
 import type { Link } from "./link.ts";
 import { CHANGED_COMMENTS, CHANGED_ISSUES, CHANGED_PROMPTS } from "./queries.ts";
 import type { Comment, Issue, Prompt } from "./shapes.ts";
+import { addressesBot, namesBot } from "./text.ts";
 import { authorOf, isSessionAnchor, refOf, teamOf, toComment, toSnapshot } from "./threads.ts";
 
 export type ChangeKind = "issues" | "comments" | "prompts";
@@ -14,12 +15,15 @@ export type ChangeKind = "issues" | "comments" | "prompts";
 export interface Fetched {
   at: string;
   emit(): Promise<void>;
+  /** Whether it has nothing for the bot but a mention in a quote or in code. */
+  onlyQuotesBot?(): boolean;
 }
 
 type Where = Pick<ConnectorEvent, "thread" | "snapshot" | "history">;
 
 /** Turns what webhooks and sweeps find into events. Edits made before `since` are left out. */
 export interface Inbound {
+  serves(thread: ThreadRef): boolean;
   emit(event: ConnectorEvent): Promise<void>;
   comment(comment: Comment, where: Where, since: string): Promise<void>;
   prompt(prompt: Prompt): Promise<void>;
@@ -39,6 +43,7 @@ export function createInbound(link: Link): Inbound {
   const serves = (thread: ThreadRef): boolean => link.teams?.includes(teamOf(thread)) ?? true;
 
   const inbound: Inbound = {
+    serves,
     async emit(event) {
       if (serves(event.thread)) await context.emit(event);
     },
@@ -104,7 +109,11 @@ export function createInbound(link: Link): Inbound {
           if (!issue) return [];
           const history = issue.comments.length === 1 ? [] : undefined;
           const where = { thread: refOf(issue), snapshot: toSnapshot(issue, link), history };
-          return { at: comment.createdAt, emit: () => inbound.comment(comment, where, since) };
+          return {
+            at: comment.createdAt,
+            emit: () => inbound.comment(comment, where, since),
+            onlyQuotesBot: () => namesBot(comment.body, people) && !addressesBot(toComment(comment, link).body),
+          };
         });
 
       return (await api.request(CHANGED_ISSUES, variables)).found.map(({ history: { nodes, pageInfo }, ...issue }) => {
@@ -114,6 +123,10 @@ export function createInbound(link: Link): Inbound {
           // A comment moves `updatedAt`, and must come after the assignment that it follows up on.
           at: entries[0]?.updatedAt ?? issue.createdAt,
           emit: async () => void (await inbound.issue(issue, history, { since, pushed: false })),
+          onlyQuotesBot: () =>
+            issue.delegate?.id !== people.viewer.id &&
+            namesBot(issue.description ?? "", people) &&
+            !addressesBot(toSnapshot(issue, link).body),
         };
       });
     },

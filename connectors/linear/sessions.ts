@@ -21,6 +21,12 @@ export async function acknowledgeInSession(agentSessionId: string, cause: string
   await api.request(CREATE_ACTIVITY, { input }).catch(ignoreDuplicate);
 }
 
+/** Linear opens a session for any mention, and shows the agent as unresponsive unless something follows. */
+export async function explainQuotedMention(agentSessionId: string, link: Link): Promise<void> {
+  const text = "A mention in a quote or in code is not taken as a request. To make one, write it here.";
+  await respond(agentSessionId, clientId("quoted mention", agentSessionId), text, link);
+}
+
 /** Ends the session's turn. Linear copies the response into a comment, whose id this gives. */
 export async function respond(
   agentSessionId: string,

@@ -1,4 +1,7 @@
-import { BOT_MENTION, mentionLink } from "../../core/mention-links.ts";
+import type { Nodes } from "mdast";
+import { parseMarkdown } from "../../core/markdown.ts";
+import { BOT_MENTION, mentionLink, parseMentionUrl } from "../../core/mention-links.ts";
+import type { Person } from "../events.ts";
 import type { Dialect } from "../markdown/dialect.ts";
 import { replaceOutsideCode } from "../markdown/inbound.ts";
 import type { People } from "./people.ts";
@@ -20,11 +23,29 @@ const MENTION = new RegExp(
 
 export function toMarkdown(text: string, people: People): string {
   return replaceOutsideCode(text, MENTION, ([whole, ...captures]) => {
-    const user = people.find(captures.find(Boolean)?.replaceAll("\\", "") ?? "");
-    if (!user) return whole;
-    const { id, name, own } = people.person(user);
-    return own ? BOT_MENTION : mentionLink("member", id, name);
+    const person = mentioned(captures, people);
+    if (!person) return whole;
+    return person.own ? BOT_MENTION : mentionLink("member", person.id, person.name);
   });
+}
+
+/** Whether Linear's text has a mention of the bot anywhere, even in a quote or in code. */
+export function namesBot(text: string, people: People): boolean {
+  return [...text.matchAll(MENTION)].some(([, ...captures]) => mentioned(captures, people)?.own);
+}
+
+/** Whether converted text has one outside quotes and code. */
+export function addressesBot(markdown: string): boolean {
+  const has = (node: Nodes): boolean =>
+    node.type === "link"
+      ? parseMentionUrl(node.url)?.type === "bot"
+      : node.type !== "blockquote" && "children" in node && node.children.some(has);
+  return markdown.includes(BOT_MENTION) && has(parseMarkdown(markdown));
+}
+
+function mentioned(captures: (string | undefined)[], people: People): Person | undefined {
+  const user = people.find(captures.find(Boolean)?.replaceAll("\\", "") ?? "");
+  return user && people.person(user);
 }
 
 export function createDialect(people: People): Dialect {

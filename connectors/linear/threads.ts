@@ -6,7 +6,7 @@ import { labelName } from "./labels.ts";
 import type { Link } from "./link.ts";
 import { COMMENTS, ISSUE } from "./queries.ts";
 import type { Comment, Issue } from "./shapes.ts";
-import { toMarkdown } from "./text.ts";
+import { addressesBot, toMarkdown } from "./text.ts";
 import { PRIORITY_BY_NUMBER, threadStateOf } from "./workflow.ts";
 
 export async function readThread(thread: ThreadRef, link: Link): Promise<ThreadSnapshot> {
@@ -61,7 +61,7 @@ export function toComment(comment: Comment, link: Link): PlatformComment {
   const body = toMarkdown(comment.body, link.people);
   // Whatever a person writes in one of Crewline's agent sessions is said to Crewline.
   const inSession = comment.parent?.agentSession?.appUser.id === link.people.viewer.id;
-  const implied = inSession && !author.bot && !body.includes(BOT_MENTION);
+  const implied = inSession && !author.bot && !addressesBot(body);
   return {
     id: comment.id,
     author,

@@ -45,6 +45,7 @@ export type IssuePayload = z.infer<typeof issuePayloadSchema>;
 export const sessionPayloadSchema = z.object({
   action: z.string(),
   agentSession: z.object({
+    id: z.string(),
     appUserId: z.string(),
     sourceCommentId: optionalId,
     comment: idSchema.extend({ userId: optionalId }).nullish(),

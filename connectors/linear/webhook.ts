@@ -1,12 +1,12 @@
 import { LinearWebhookClient } from "@linear/sdk/webhooks";
 import { LRUCache } from "lru-cache";
-import { BOT_MENTION } from "../../core/mention-links.ts";
 import type { ThreadRef } from "../../core/refs.ts";
-import type { ChangeKind, Inbound } from "./inbound.ts";
+import type { ChangeKind, Fetched, Inbound } from "./inbound.ts";
 import type { Link } from "./link.ts";
 import { LABELS } from "./queries.ts";
+import { explainQuotedMention } from "./sessions.ts";
 import type { Label } from "./shapes.ts";
-import { toMarkdown } from "./text.ts";
+import { addressesBot, toMarkdown } from "./text.ts";
 import { refOf } from "./threads.ts";
 import {
   commentPayloadSchema,
@@ -30,8 +30,10 @@ export function createWebhook(
     fetchMethod: async (id) => (await api.request(LABELS, { filter: { id: { eq: id } } })).issueLabels[0],
   });
 
-  async function fetchAndEmit(kind: ChangeKind, id: string, since: string): Promise<void> {
-    for (const change of await inbound.fetch(kind, [id], since)) await change.emit();
+  async function fetchAndEmit(kind: ChangeKind, id: string, since: string): Promise<Fetched | undefined> {
+    const [change] = await inbound.fetch(kind, [id], since);
+    await change?.emit();
+    return change;
   }
 
   const notBeforeFirstStart = (at: string): string => (at > context.firstStartedAt ? at : context.firstStartedAt);
@@ -45,11 +47,11 @@ export function createWebhook(
     if (!at) return;
 
     const user = data.user ?? withId(data.userId);
-    const mentionsBot = toMarkdown(data.body, people).includes(BOT_MENTION);
+    const mentionsBot = addressesBot(toMarkdown(data.body, people));
     // The payload says neither which integration wrote a comment nor whether a reply is in an agent session.
     const mayBeInSession = login.isApp && data.parentId && !mentionsBot && user?.id !== people.viewer.id;
-    if (!user || mayBeInSession) return fetchAndEmit("comments", data.id, notBeforeFirstStart(at));
-    await inbound.comment({ ...data, user, parent: withId(data.parentId) }, { thread }, notBeforeFirstStart(at));
+    if (!user || mayBeInSession) await fetchAndEmit("comments", data.id, notBeforeFirstStart(at));
+    else await inbound.comment({ ...data, user, parent: withId(data.parentId) }, { thread }, notBeforeFirstStart(at));
   }
 
   async function onIssue(payload: unknown): Promise<void> {
@@ -89,8 +91,12 @@ export function createWebhook(
 
     // The mention or delegation behind a session has a webhook of its own, unless the app is not subscribed to those.
     const commentId = session.sourceCommentId ?? (session.comment?.userId ? session.comment.id : undefined);
-    if (commentId) await fetchAndEmit("comments", commentId, context.firstStartedAt);
-    else await fetchAndEmit("issues", session.issue.id, context.firstStartedAt);
+    const cause = await fetchAndEmit(
+      commentId ? "comments" : "issues",
+      commentId ?? session.issue.id,
+      context.firstStartedAt,
+    );
+    if (cause?.onlyQuotesBot?.() && inbound.serves(refOf(session.issue))) await explainQuotedMention(session.id, link);
     await onSessionOpened(refOf(session.issue), commentId);
   }
 

@@ -43,6 +43,8 @@ const limitsSchema = z.strictObject({
   question: durationSchema.prefault("3d"),
   /** How long an agent's sub-issue may lie unfinished, with nothing to come, before its parent is told. */
   sub_issue_idle: durationSchema.prefault("10m"),
+  /** How long a commit may have no checks before a wakeup stops waiting for them. */
+  checks_start: durationSchema.prefault("5m"),
   /** How long a host may be silent before it counts as offline. */
   host_silence: durationSchema.prefault("45s"),
   /** How long a run waits for a host before its fallback agent takes over, and before it fails. */

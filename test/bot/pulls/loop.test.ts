@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { BOT_MENTION } from "../../../core/mention-links.ts";
 import { OUTSIDER } from "../../connectors/github/loopback-store.ts";
@@ -244,4 +245,32 @@ describe("the loop", () => {
     await waitForReason(issue, "It is a note");
     expect([(await bot.thread(issue)).assignee, await bot.unfinished(issue)]).toEqual(["dev", ["dev"]]);
   });
+});
+
+test("a review that says Approved approves no command, and its author is told how to", async () => {
+  const { store, host, opened, waitForText } = pushed;
+  const { ref, pull } = await opened();
+  store.say(pull, "Deploy it");
+  const { run } = await host.take(ref, "dev");
+  await host.call("run.approval", {
+    run,
+    id: randomUUID(),
+    tool: "Bash",
+    input: "deploy",
+    reason: "it needs approval",
+  });
+  store.review(pull, "Approved", []);
+  store.review(pull, "", inline("approve 1"));
+  await waitForText(ref, "A review approves no command");
+  store.say(pull, "deny");
+  await waitForText(ref, "Approval 1 was denied");
+});
+
+test("a wakeup for checks fires when a commit turns out to have none", async () => {
+  const { bot, config, host, opened } = polled;
+  const { ref } = await opened();
+  bot.reconfigure({ ...config, limits: { checks_start: "1ms" } });
+  await bot.api("POST", "/api/wakeups", { thread: ref, on: "checks_finished", note: "Go on" });
+  await expect.poll(() => bot.unfinished(ref)).toEqual(["dev"]);
+  expect(given(await host.take(ref, "dev"))).toEqual([expect.stringMatching(/has no checks.*Go on/s)]);
 });

@@ -34,7 +34,7 @@ export async function startPulls(options: GitHubOptions) {
   }
 
   return {
-    ...{ github, repo, store: github.store, bot, host, openFrom },
+    ...{ github, repo, store: github.store, config, bot, host, openFrom },
     /** An assigned issue, for which `dev` has opened a pull request. */
     async opened() {
       const issue = await github.assign({ title: "Bug", name: "dev" });

@@ -108,6 +108,21 @@ platformEndToEnd("linear", start, {
       expect(await workspace.runs(thread)).toHaveLength(1);
     });
 
+    test.concurrent("a session opened by a mention in a quote or in code is answered, with no run", async ({
+      expect,
+    }) => {
+      const { platform: linear, workspace } = product;
+      const issue = linear.createIssue({ description: "> @crewline ask1" });
+      linear.openSession(issue);
+      for (const body of ["> @crewline ask1", "`@crewline ask1`"]) linear.createComment(issue, { body });
+      const sessions = () => linear.db.sessions.filter((session) => session.issue === issue);
+      await expect.poll(() => sessions().map(({ status }) => status)).toEqual(Array(3).fill("complete"));
+      expect(linear.posts(linear.refOf(issue)).at(-1)!.text).toContain("in a quote or in code");
+      expect((await workspace.runs()).filter(({ thread }) => thread === linear.refOf(issue))).toEqual([]);
+      linear.createComment(issue, { body: "> @crewline ask1\n\nask2", parent: sessions()[0].comment });
+      await expect.poll(() => workspace.runs(linear.refOf(issue)).catch(() => [])).toHaveLength(1);
+    });
+
     test.concurrent("a run long enough for a status ends its session with the reply alone", async ({ expect }) => {
       const { platform: linear, workspace } = product;
       const { thread, commentId } = await linear.mention("waiter: wait-for-status");
