@@ -7,25 +7,29 @@ import { DatabaseOutage, rethrowOutage } from "./outage.ts";
 
 const QUERY_TIMEOUT_MS = 30_000;
 const SCRIPT_TIMEOUT_MS = 24 * 3_600_000;
+const POOL_SIZE = 6;
 const LEADER_CHECK_MS = 1000;
 
 export async function openServerDriver(connectionString: string, schema: string, log: Logger): Promise<Driver> {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const connection = { connectionString, connectionTimeoutMillis: 10_000, query_timeout: QUERY_TIMEOUT_MS };
-  const pool = new pg.Pool({
-    ...connection,
-    types,
-    pipeline: true,
-    // A connection keeps its prepared statements, so a mention after a quiet hour should find one open.
-    min: 2,
-    onConnect: async (client) => {
-      client.on("error", (error) => log.debug({ err: error }, "a database connection was lost"));
-      // The timeout frees the locks of a bot whose machine has vanished.
-      await client.query(`${sessionSettings(schema)}; set idle_in_transaction_session_timeout = ${QUERY_TIMEOUT_MS}`);
-    },
-  });
-  pool.on("error", (error) => log.warn(`The database connection was lost: ${error.message}`));
+  const openPool = (): pg.Pool =>
+    new pg.Pool({
+      ...connection,
+      types,
+      pipeline: true,
+      max: POOL_SIZE,
+      // A connection keeps its prepared statements, so a mention after a quiet hour should find one open.
+      min: 2,
+      onConnect: async (client) => {
+        client.on("error", (error) => log.debug({ err: error }, "a database connection was lost"));
+        // The timeout frees the locks of a bot whose machine has vanished.
+        await client.query(`${sessionSettings(schema)}; set idle_in_transaction_session_timeout = ${QUERY_TIMEOUT_MS}`);
+      },
+    }).on("error", (error) => log.warn(`The database connection was lost: ${error.message}`));
+  // Apart, so that the chores' lone statements do not shuffle a mention onto a connection that has prepared nothing.
+  const [pool, transactionPool] = [openPool(), openPool()];
   try {
     await pool.query("select 1");
   } catch (error) {
@@ -47,10 +51,11 @@ export async function openServerDriver(connectionString: string, schema: string,
   return {
     execute: prepared(pool),
     async transaction(work) {
-      const client = await pool.connect().catch(rethrowOutage);
+      const client = await transactionPool.connect().catch(rethrowOutage);
       let broken = false;
       try {
-        await client.query(BEGIN).catch(rethrowOutage);
+        // It fails only with the connection, and then so does all that was sent behind it.
+        client.query(BEGIN).catch(() => {});
         const result = await work(prepared(client), (text) =>
           client.query({ text, query_timeout: SCRIPT_TIMEOUT_MS } as pg.QueryConfig).catch(rethrowOutage),
         );
@@ -74,7 +79,7 @@ export async function openServerDriver(connectionString: string, schema: string,
         await delay(LEADER_CHECK_MS, undefined, { signal }).catch(() => {});
       }
     },
-    close: () => pool.end(),
+    close: async () => void (await Promise.all([pool.end(), transactionPool.end()])),
   };
 }
 

@@ -55,7 +55,9 @@ export async function findNotes(sql: Sql, { id, agent, project, search, seenFrom
 
 /** For each claimed run, the notes that best match what it must act on, and after those the newest. */
 export async function notesFor(sql: Sql, claimed: ClaimedRun[]): Promise<Map<string, Claim["notes"]>> {
-  const readers = claimed.map(({ run, thread, pair, wakes }) => ({
+  const noted = claimed.filter(({ hasNotes }) => hasNotes);
+  if (noted.length === 0) return new Map();
+  const readers = noted.map(({ run, thread, pair, wakes }) => ({
     ...{ id: run.id, agent: run.agent, project: run.project, public: thread.public, source: thread.source },
     seen_comment: pair.seen_comment,
     topic: [thread.title, ...wakes.map(({ comment }) => (comment?.body ?? thread.body).slice(0, TOPIC_LENGTH))]
@@ -72,7 +74,6 @@ export async function notesFor(sql: Sql, claimed: ClaimedRun[]): Promise<Map<str
           and coalesce(only_in = reader.source, true)
         order by ts_rank(words, query) desc, id desc limit ${NOTES_PER_PROMPT}) best) as notes
     from jsonb_to_recordset(${json(readers)})
-      as reader(id uuid, agent text, project text, public boolean, source text, seen_comment bigint, topic text)
-    where exists (select from notes where agent = reader.agent and project = reader.project)`;
+      as reader(id uuid, agent text, project text, public boolean, source text, seen_comment bigint, topic text)`;
   return new Map(rows.map(({ id, notes }) => [id, notes ?? []]));
 }

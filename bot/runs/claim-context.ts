@@ -26,13 +26,14 @@ export interface ClaimedRun
   run: Run;
   thread: Thread;
   pair: Pair;
+  hasNotes: boolean;
 }
 
 type Excerpt = Pick<Comment, "id" | "author_kind" | "author_name" | "trusted" | "body" | "files" | "code"> & {
   cut: boolean;
 };
 
-interface Row extends Pick<ClaimedRun, "thread" | "pair" | "branches" | "activeAgents"> {
+interface Row extends Pick<ClaimedRun, "thread" | "pair" | "branches" | "activeAgents" | "hasNotes"> {
   id: string;
   wakes: { cause: WakeCause; comment: Excerpt | null; originator: Claim["originator"] }[];
   /** Newest first. `own`: the agent wrote it, or got it in mid-turn. */
@@ -48,7 +49,8 @@ export async function readClaimed(tx: Tx, runs: Run[]): Promise<ClaimedRun[]> {
   const rows = await tx.sql<Row>`
     with claimed as (
       select * from jsonb_to_recordset(${json(facts)})
-        as _(id uuid, thread text, queue_key text, agent text, squad text, host text, provider text, fresh boolean)
+        as _(id uuid, thread text, queue_key text, agent text, squad text, host text, provider text, fresh boolean,
+          project text)
     ), pair as (
       insert into pairs (queue_key, agent, host, provider) select queue_key, agent, host, provider from claimed
       on conflict (queue_key, agent) do update set (host, provider, environment, session, had_context) = (
@@ -90,15 +92,16 @@ export async function readClaimed(tx: Tx, runs: Run[]): Promise<ClaimedRun[]> {
         array[threads.ref, threads.queue_key, threads.parent]
           || array(select ref from threads kin where kin.parent = any(array[threads.ref, threads.parent])))) as branches,
       array(select agent from runs where queue_key = claimed.queue_key and agent <> claimed.agent
-        and state in ('dispatched', 'waiting_local_directory', 'running')) as "activeAgents"
+        and state in ('dispatched', 'waiting_local_directory', 'running')) as "activeAgents",
+      exists (select from notes where agent = claimed.agent and project = claimed.project) as "hasNotes"
     from claimed join pair using (queue_key, agent) join threads on threads.ref = claimed.thread`;
   return claimed.map((run) => {
     const row = rows.find(({ id }) => id === run.id);
     const originator = row?.wakes.at(-1)?.originator;
     if (!row || !originator) throw new Error(`Run ${run.id} was claimed with no wakes.`);
-    const { thread, pair, branches, activeAgents } = row;
+    const { thread, pair, branches, activeAgents, hasNotes } = row;
     const wakes = row.wakes.map(({ cause, comment }) => ({ cause, comment: comment ? toClaimed(comment) : undefined }));
-    return { run, thread, pair, originator, wakes, branches, activeAgents, ...historyOf(row) };
+    return { run, thread, pair, originator, wakes, branches, activeAgents, hasNotes, ...historyOf(row) };
   });
 }
 

@@ -43,7 +43,7 @@ export async function claimFor(bot: Bot, host: Host, slots: number): Promise<Cla
 async function toClaim(
   bot: Bot,
   config: Config,
-  { run, thread, pair, ...context }: ClaimedRun & Pick<Claim, "notes">,
+  { run, thread, pair, hasNotes: _, ...context }: ClaimedRun & Pick<Claim, "notes">,
 ): Promise<Claim> {
   const agent = own(config.agents, run.agent);
   if (!agent) throw new Error(`${run.agent} is no longer in the configuration.`);
