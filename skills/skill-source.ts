@@ -16,6 +16,10 @@ export type SkillSource = GitSource | { kind: "path" | "builtin"; folder: string
 
 const BUILTIN_FOLDER = join(PACKAGE_ROOT, "skills", "builtin");
 
+/** The page of a skill's folder or of its `SKILL.md`, as a browser gives it. */
+const GITHUB_PAGE =
+  /^(https:\/\/github\.com\/[^/]+\/[^/]+)\/(?:tree|blob)\/([^/#?]+)([^#?]*?)(?:\/SKILL\.md)?(?:[?#].*)?$/i;
+
 /** Reads `./path`, `builtin:NAME`, `URL#REF:FOLDER`, or the address of a folder's page on GitHub. */
 export function parseSkillSource(written: string, baseDirectory: string): SkillSource {
   const source = written.trim();
@@ -29,9 +33,7 @@ export function parseSkillSource(written: string, baseDirectory: string): SkillS
     return { kind: "path", folder: resolve(baseDirectory, source.replace(/^~(?=\/)/, homedir())) };
   }
   const [, url = "", ref, path] =
-    /^(https:\/\/github\.com\/[^/]+\/[^/]+)\/tree\/([^/#]+)\/?([^#]*)$/i.exec(source) ??
-    /^([^#]*)#?([^:]*):?(.*)$/s.exec(source) ??
-    [];
+    GITHUB_PAGE.exec(source)?.map((part) => decodeURIComponent(part)) ?? /^([^#]*)#?([^:]*):?(.*)$/s.exec(source) ?? [];
   if (ref && !/^[\p{L}\p{N}_][^\s~^:?*[\\]*$/u.test(ref)) throw new UserError(`${ref} is not a branch, tag or commit`);
   const folder = posix.normalize(`./${path}`).replace(/\/$/, "");
   if (folder.split("/").includes("..")) throw new UserError(`${path} is outside the repository`);

@@ -59,6 +59,7 @@ export async function prepareRun(run: Run): Promise<PreparedRun> {
   };
   const work = await workspace.workdirs.begin({ claim, environment, env, signal, onWaiting, onUncovered: run.fail });
   run.defer(() => work.end());
+  workspace.redactor.addVariables(Object.entries(work.env));
   for (const warning of work.warnings) run.warnings.add(warning);
   watchdog.preparing();
 

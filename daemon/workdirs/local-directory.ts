@@ -1,8 +1,9 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, resolve } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { UserError } from "../../core/errors.ts";
-import { isWithin, realPathOf } from "../sandbox/paths.ts";
+import { ancestorsOf, isWithin, realPathOf } from "../sandbox/paths.ts";
+import { statInside } from "./safe-files.ts";
 import { unlessAborted } from "./unless-aborted.ts";
 
 /** Refused with all that is below them. */
@@ -37,6 +38,16 @@ export function checkDirectory(directory: string, host: { userHome?: string; cre
     refuse("is not writable by the daemon's user");
   }
   return real;
+}
+
+/** The top of the git working tree that a directory is in, if any. */
+export function workingTreeOf(directory: string): string | undefined {
+  return [directory, ...ancestorsOf(directory)].find((folder) => existsSync(join(folder, ".git")));
+}
+
+/** As in one package of a monorepo, a submodule or a linked worktree. A sandbox does not show that repository. */
+export function hasGitOutside(directory: string): boolean {
+  return workingTreeOf(directory) !== undefined && !statInside(directory, ".git")?.isDirectory();
 }
 
 /** Holders and waiters of every workspace, in order of arrival. */

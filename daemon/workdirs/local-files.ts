@@ -6,6 +6,7 @@ import { insertBlock, removeBlock, STRIP_BLOCK_SCRIPT } from "./brief-block.ts";
 import type { Environment } from "./environments.ts";
 import { openInjectedFiles } from "./injected-files.ts";
 import { createInjector, type Injector } from "./injector.ts";
+import { workingTreeOf } from "./local-directory.ts";
 import { readRecord, writeRecord } from "./records.ts";
 import { readInside, readLinkInside, removeInside, statInside, writeInside } from "./safe-files.ts";
 
@@ -36,6 +37,8 @@ export function injectIntoDirectory(
   const cwd = openInjectedFiles(directory, join(journal, "manifest.json"), { usersFolder: true });
   const injector = createInjector({ cwd, home: environment.files.places.home });
 
+  const top = workingTreeOf(directory) ?? directory;
+
   const hideFromGit = (): void => {
     const { brief } = visit;
     const ours = [
@@ -43,7 +46,7 @@ export function injectIntoDirectory(
       ...(brief && !brief.existed ? [brief.path] : []),
       ...(placeholder ? [placeholder] : []),
     ];
-    const pattern = (path: string): string => `/${path.replace(/[^\w./-]/gu, "?")}`;
+    const pattern = (path: string): string => `/${relative(top, join(directory, path)).replace(/[^\w./-]/gu, "?")}`;
     const filter = JSON.stringify(`'${process.execPath}' -e '${STRIP_BLOCK_SCRIPT}'`);
     injector.places.home.put(GIT_SETTINGS, [
       { path: ".config/git/ignore", content: ours.map(pattern).join("\n") },

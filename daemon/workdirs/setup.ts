@@ -9,6 +9,9 @@ import { listInside, readInside } from "./safe-files.ts";
 /** Folders that a build makes again, and so may be collected. */
 export const ARTIFACTS: readonly string[] = ["node_modules", ".next", ".turbo"];
 
+/** Where package managers install. Setup is due when one has gone, as after `git clean`. */
+const INSTALLED = ["node_modules", ".venv", "venv", "vendor", "deps"];
+
 const LOCKFILE = /(?:\.lockb?|-lock\.(?:json|yaml)|^npm-shrinkwrap\.json|^go\.sum|^requirements.*\.txt)$/;
 
 interface Setup {
@@ -46,5 +49,5 @@ function fingerprint({ command, cwd, folder }: Setup): string {
   const lockfiles = names
     .filter((name) => LOCKFILE.test(name))
     .flatMap((name) => [name, readInside(cwd, `${path}/${name}`, { maxBytes: 2 ** 26 }) ?? ""]);
-  return digest(command, String(names.includes("node_modules")), ...lockfiles);
+  return digest(command, String(INSTALLED.filter((name) => names.includes(name))), ...lockfiles);
 }

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { UserError } from "../../core/errors.ts";
 import type { Claim, ClaimedProject } from "../../core/protocol/claim.ts";
@@ -8,7 +7,7 @@ import { isWithin } from "../sandbox/paths.ts";
 import type { Environment } from "./environments.ts";
 import type { WorkHost } from "./host.ts";
 import type { Injector } from "./injector.ts";
-import { lockDirectory } from "./local-directory.ts";
+import { hasGitOutside, lockDirectory } from "./local-directory.ts";
 import { enterDirectory } from "./local-visits.ts";
 import { watchOwnFiles } from "./own-files.ts";
 import { localDirectoryOf, sandboxFor } from "./run-sandbox.ts";
@@ -124,6 +123,11 @@ async function prepare(
   const repos = runRepos(host, { claim, environment, local, git: checkoutGit(launch, signal), signal });
   const { notes, warnings } = await repos.start();
   if (local?.use === "look") notes.push(`The project's files are in ${local.path}. As the leader, only read them.`);
+  if (local?.use === "in_place" && agent.sandbox !== false && hasGitOutside(local.path)) {
+    notes.push(
+      `Git does not work in ${local.path}: its repository is kept outside that folder. Leave your changes uncommitted.`,
+    );
+  }
 
   const setUp = async (at: string, requested: boolean): ReturnType<Work["setup"]> => {
     if (!project?.setup) throw new UserError("This project has no `setup` command. Install what you need yourself.");
@@ -131,8 +135,9 @@ async function prepare(
     const root = isWithin(folder, environment.workdir) ? environment.workdir : folder;
     return runSetup({ command: project.setup, requested, cwd: root, folder, environment, launch, signal });
   };
-  const wereSetUp = project?.setup && local?.use !== "look" ? Object.keys(environment.record.setups) : [];
-  for (const folder of wereSetUp.filter((path) => existsSync(path))) {
+  const folders = project?.repos.length || local ? repos.list().map(({ path }) => path) : [cwd];
+  const setsUp = project?.setup && local?.use !== "look";
+  for (const folder of folders.filter((path) => setsUp && path in environment.record.setups)) {
     await setUp(folder, false).catch((error) => {
       if (!(error instanceof UserError)) throw error;
       warnings.push(error.message);

@@ -101,6 +101,11 @@ describe("a skill in git", () => {
 
   test.each([
     ["https://github.com/a/b/tree/v2/skills/c", { url: "https://github.com/a/b", ref: "v2", folder: "skills/c" }],
+    [
+      "https://github.com/a/b/blob/v2/my%20skill/SKILL.md?plain=1",
+      { url: "https://github.com/a/b", ref: "v2", folder: "my skill" },
+    ],
+    ["https://github.com/a/b/tree/v2", { url: "https://github.com/a/b", ref: "v2", folder: "." }],
     ["git@example.com:a/b.git#fix/x:c", { url: "git@example.com:a/b.git", ref: "fix/x", folder: "c" }],
     ["https://example.com:8443/b.git", { url: "https://example.com:8443/b.git", ref: "HEAD", folder: "." }],
   ])("can be written %s", (source, parts) => {

@@ -137,6 +137,12 @@ describe.concurrent("the child's variables", () => {
     context.expect(JSON.stringify(bot.calls)).not.toMatch(/npm-secret|written-in|crewline_run_/);
   });
 
+  test("that services print are redacted too", async (context) => {
+    const { bot } = await startBoth(context, { besideBot: true });
+    const project = projectOf({ services: { up: "echo DB_PASSWORD=made-for-1-run", down: ":" } });
+    context.expect(await bot.reply(claimOf({ agent: shellAgent("echo $DB_PASSWORD"), project }))).toBe("[redacted]");
+  });
+
   test("leave out the agent's and the project's on a fork's pull request", async (context) => {
     const { bot } = await startBoth(context, { env });
     const pull = { repo: "https://github.com/acme/shop", base: "main", branch: "x", fetchRef: "x", fork: true };

@@ -170,6 +170,18 @@ test.each([true, false])("injected files reach no commit (brief file tracked: %s
   expect(git("status", "--porcelain")).toBe("");
 });
 
+test("in one package of a monorepo, injected files reach no commit, or the agent is told that it has no git", async () => {
+  const { directory, git } = repository({ "web/README.md": "" });
+  const [host, project] = [await startHost(), { directory: join(directory, "web") }];
+  const { work, commit, end } = await host.begin({ project, agent: { sandbox: false } });
+  work.files.brief("CLAUDE.md", "the brief");
+  await commit("work");
+  await end();
+  expect(git("show", "--name-only", "--format=")).toBe("web/work");
+  if (hasBubblewrap)
+    expect((await host.begin({ project })).work.notes).toEqual([expect.stringContaining("Git does not work")]);
+});
+
 test.skipIf(!hasBubblewrap)("git's hooks and settings and Crewline's own files there cannot be changed", async () => {
   const host = await startHost();
   const { directory } = repository({ "crewline.yaml": "agents: {}" });

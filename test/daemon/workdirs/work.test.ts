@@ -89,6 +89,13 @@ test("setup runs on request, and again only after a lockfile changed or its outp
   expect(await countAfterFollowUp(() => host.workdirs.collect(Date.now() + 13 * 3_600_000))).toBe("xxx");
 });
 
+test("setup is due again once what it installed is deleted", async () => {
+  const { work, sh } = await (await startHost()).begin({ project: { setup: "mkdir .venv" } });
+  await work.setup({ cwd: work.cwd });
+  await sh("rmdir .venv");
+  expect(await work.setup({ cwd: work.cwd })).toMatchObject({ ran: true });
+});
+
 test("a failing setup shows its output, and is not repeated unasked", async () => {
   const host = await startHost();
   const project = { setup: "echo no such package >&2; exit 2" };
