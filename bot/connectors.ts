@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import pRetry from "p-retry";
 import type { Connector, ConnectorContext } from "../connectors/connector.ts";
@@ -112,7 +113,7 @@ export function createConnectors(
       const listening: Promise<void>[] = [];
       term = { signal, listening };
       void Promise.all([...entries.values()].map(startListening)).then(onReady);
-      if (!signal.aborted) await new Promise((resolve) => signal.addEventListener("abort", resolve));
+      if (!signal.aborted) await once(signal, "abort");
       term = undefined;
       await Promise.all(listening);
     },

@@ -1,6 +1,6 @@
 import { UserError } from "./errors.ts";
 
-export const PLATFORMS = ["local", "github", "linear", "slack", "discord"] as const;
+const PLATFORMS = ["local", "github", "linear", "slack", "discord"] as const;
 export type Platform = (typeof PLATFORMS)[number];
 
 /** A thread's name in its one canonical spelling, such as `github:acme/shop#12`. */

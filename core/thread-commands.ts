@@ -1,3 +1,2 @@
 /** Words that, alone after the bot's mention, are answered at once with no run. */
 export const THREAD_COMMANDS = ["help", "status", "stop", "rerun", "mute", "unmute"] as const;
-export type ThreadCommand = (typeof THREAD_COMMANDS)[number];

@@ -8,7 +8,7 @@ import type { Sql } from "./sql.ts";
 const MAX_PAYLOAD_BYTES = 7900;
 
 /** Hints between bots, each with one string. Nothing depends on one arriving. */
-export interface SignalEvents {
+interface SignalEvents {
   /** A run of this agent may be claimable; of any agent, if empty. */
   work: [agent: string];
   /** This active run was ended by the bot, and its host should kill it. */

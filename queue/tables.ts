@@ -12,7 +12,7 @@ export interface Table {
   columns: Column[];
 }
 
-export interface Column {
+interface Column {
   name: string;
   target: string;
   type: string;

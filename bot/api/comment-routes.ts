@@ -96,7 +96,7 @@ async function commentAsOperator(
   }
   const author = { author_kind: "person", author_id: OPERATOR.id, author_name: OPERATOR.name, trusted: true } as const;
   const comment = await insertComment(tx, thread.ref, { ...author, body, key, reply_to: replyTo });
-  await publish(tx, { ...comment, body: tx.bot.redactor.redact(body) }, files);
+  publish(tx, { ...comment, body: tx.bot.redactor.redact(body) }, files);
   return { comment, routed: await routePersonComment(tx, thread, comment, OPERATOR) };
 }
 

@@ -46,7 +46,7 @@ export async function fire(tx: Tx, name: string, config: AutopilotConfig, occasi
 
 /** Every change to an autopilot and its firings happens under this lock. `now` is the database's clock. */
 export async function lockAutopilot(tx: Tx, name: string): Promise<Autopilot & { now: Date }> {
-  await tx.lock(`autopilot ${name}`);
+  tx.lock(`autopilot ${name}`);
   await tx.sql`insert into autopilots (name) values (${name}) on conflict do nothing`;
   return only(
     await tx.sql<Autopilot & { now: Date }>`select *, clock_timestamp() as now from autopilots where name = ${name}`,

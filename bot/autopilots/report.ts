@@ -33,7 +33,7 @@ export async function reportFiring(bot: Bot, id: string): Promise<void> {
         const copy = await insertComment(tx, thread.ref, { ...comment, key: `copy of ${comment.id}`, reply_to: null });
         const alreadyPosted = opened && comment.id === first.id ? 1 : 0;
         const buttons = await askAlsoAt(tx, comment, copy);
-        await queuePosts(tx, copy, withButtons(postsOf(tx, copy).slice(alreadyPosted), buttons));
+        queuePosts(tx, copy, withButtons(postsOf(tx, copy).slice(alreadyPosted), buttons));
       }
       if (working) return;
       // A question is answered where it is read, and the reports that wait for it must be there too.

@@ -3,6 +3,7 @@ import type { Post } from "../../connectors/connector.ts";
 import { mentionLink } from "../../core/mention-links.ts";
 import { type ApprovalRequest, LONGEST_APPROVAL_INPUT, type RunNews } from "../../core/protocol/control.ts";
 import type { ThreadRef } from "../../core/refs.ts";
+import { fenceFor } from "../../core/untrusted-text.ts";
 import { lockQueueKey } from "../../queue/enqueue.ts";
 import type { Run } from "../../queue/rows.ts";
 import { only, type Sql } from "../../queue/sql.ts";
@@ -110,7 +111,7 @@ export async function expireApprovals(bot: Bot): Promise<void> {
     where approvals.state = 'waiting' and expires_at <= now()`;
   for (const approval of due) {
     await inTransaction(bot, async (tx) => {
-      await lockQueueKey(tx, approval.queue_key);
+      lockQueueKey(tx, approval.queue_key);
       if (!(await settleApproval(tx, approval, "expired"))) return;
       const text = `Nobody answered approval ${approval.number} in time, so it is denied.`;
       for (const place of askedAt(approval))
@@ -151,7 +152,6 @@ function codeBlock(text: string): string {
     /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
     (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
   );
-  const longest = (visible.match(/`+/g) ?? []).reduce((most, ticks) => Math.max(most, ticks.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = fenceFor(visible);
   return `${fence}\n${visible}\n${fence}`;
 }

@@ -33,7 +33,7 @@ export async function askQuestion(tx: Tx, ended: Ended, acting: Acting, question
   if (chains.size > 1) chains.delete(undefined);
   const open = { thread: thread.ref, agent: run.agent, squad: run.squad, comment: null, request, by_run: run.id };
   const wakes = [...chains.values()].map((delegators): Wake => ({ ...open, cause: "reply", delegators }));
-  await insertWakes(tx, wakes, { state: "asked" });
+  insertWakes(tx, wakes, { state: "asked" });
   if (thread.parent || acting.delegators.length > 0)
     await setTimer(tx, "expire question", run.id, new Date(Date.now() + tx.config.limits.question));
 

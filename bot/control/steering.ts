@@ -48,7 +48,7 @@ export async function steerActiveRun(
         select sum(octet_length(body)) from comments
         where id = any(array(select comment from wakes where run = runs.id and steers) || ${wake.comment}::bigint))`;
   if (!active || !haveSameRights(tx.config, active.originator, request.originator)) return undefined;
-  await insertWakes(tx, [wake], { state: "owed", run: active.id });
+  insertWakes(tx, [wake], { state: "owed", run: active.id });
   await tx.sql`update wakes set steers = true where run = ${active.id} and comment = ${wake.comment} and state = 'owed'`;
   tx.signal("attend", active.id);
   if (active.waiting && !wake.by_run) {

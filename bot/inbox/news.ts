@@ -1,6 +1,4 @@
-import type { Nodes } from "mdast";
-import { parseMarkdown } from "../../core/markdown.ts";
-import { parseMentionUrl } from "../../core/mention-links.ts";
+import { mentionedInProse } from "../../core/prose-mentions.ts";
 import { platformOf } from "../../core/refs.ts";
 import { isClosed } from "../../core/words.ts";
 import type { Tx } from "../bot.ts";
@@ -18,8 +16,7 @@ const MAX_MENTIONED = 50;
 
 /** The comment's own post pings them. */
 export async function fileMentions(tx: Tx, thread: Thread, { body, author_name }: Comment): Promise<void> {
-  if (!/mention:\/\/member\//i.test(body)) return;
-  const people = membersIn(parseMarkdown(body)).map((name) => accountOn(tx.config, name, platformOf(thread.ref)));
+  const people = mentionedInProse(body, "member").map((name) => accountOn(tx.config, name, platformOf(thread.ref)));
   for (const person of [...new Set(people)].slice(0, MAX_MENTIONED)) {
     await addInboxItem(tx, thread, { person, kind: "mention", text: `${author_name}: ${body}`, pinged: true });
   }
@@ -55,16 +52,9 @@ export async function fileStateChange(tx: Tx, thread: Thread, actor?: Actor): Pr
 }
 
 /** Someone who writes in a thread has seen what it had to tell them. */
-export async function settleSeen(tx: Tx, { thread, author_id }: Comment): Promise<void> {
+export function settleSeen(tx: Tx, { thread, author_id }: Comment): void {
   tx.write`
     update inbox set settled_at = now()
     where thread = ${thread} and kind in ('mention', 'failure') and settled_at is null
       and lower(person) = any(${everyIdOf(tx.config, author_id)}::text[])`;
-}
-
-/** A link in a quote reaches nobody. */
-function membersIn(node: Nodes): string[] {
-  const mention = node.type === "link" ? parseMentionUrl(node.url) : undefined;
-  if (mention?.type === "member") return [mention.name];
-  return node.type !== "blockquote" && "children" in node ? node.children.flatMap(membersIn) : [];
 }

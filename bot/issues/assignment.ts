@@ -72,7 +72,7 @@ export async function startWhenReady(tx: Tx, thread: Thread, cause: WakeCause, a
   const started = await saveThread(tx, { ...thread, assignment_waits: false });
   const reason = cause === "assignment" ? "It was assigned." : "Nothing holds it back any more.";
   const routed = await dispatch(tx, started, { reason, targets: [{ ...target, cause }], blocked: [] }, actor);
-  if (wokeAnyone(routed)) await acknowledge(tx, started);
+  if (wokeAnyone(routed)) acknowledge(tx, started);
   return routed;
 }
 
@@ -113,6 +113,6 @@ export async function applyPlatformAssignment(
   const body = await findByExternalId(tx.sql, thread.ref, BODY_COMMENT_ID);
   if (event.type === "assigned" && body?.addressed === name && isSameMoment(body.created_at, at)) {
     await saveThread(tx, { ...thread, assignee: name, request: actor.request.id });
-    await recordDecision(tx, thread, actor, "It was assigned as it was opened, and its mention has started the work.");
+    recordDecision(tx, thread, actor, "It was assigned as it was opened, and its mention has started the work.");
   } else await assign(tx, thread, event.type === "assigned" ? name : null, actor);
 }

@@ -4,6 +4,7 @@ import { code } from "../names.ts";
 import type { Ended } from "../runs/end.ts";
 import { deliveredWakes, findRun } from "../runs/find.ts";
 import { setTimer } from "../timers/timers.ts";
+import { withMoreToCome } from "./more-to-come.ts";
 import { reportFailureToParent } from "./parent.ts";
 
 /** An agent that leaves its sub-issue neither closed nor in review would hold the parent's barrier in silence. */
@@ -19,14 +20,11 @@ export function reportStall(bot: Bot, id: string): Promise<void> {
     const thread = run && (await lockThread(tx, run.thread));
     if (!run || !thread || !isUnderWay(thread) || thread.assignment_waits) return;
     const { ref } = thread;
-    const alive = await tx.sql`
-      select where exists (select from runs where thread = ${ref} and id <> ${id} and (
-          ended_at is null or (ended_at, position) > (select ended_at, position from runs where id = ${id})))
-        or exists (select from wakes where thread = ${ref} and state in ('held', 'asked'))
-        or exists (select from wakeups where thread = ${ref} and state = 'waiting')
-        or exists (select from threads where (parent = ${ref} or queue_key = ${ref}) and ref <> ${ref} and closed_at is null)
+    const superseded = await tx.sql`
+      select where exists (select from runs where thread = ${ref}
+          and (ended_at, position) > (select ended_at, position from runs where id = ${id}))
         or exists (select from wakes where by_run = ${id} and thread = ${thread.parent})`;
-    if (alive.length > 0) return;
+    if (superseded.length > 0 || (await withMoreToCome(tx.sql, [ref])).length > 0) return;
     const text = `${code(run.agent)} has ended without closing it or putting it in review.`;
     await reportFailureToParent(
       tx,

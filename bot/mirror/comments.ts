@@ -32,6 +32,8 @@ export interface Comment {
 export type NewComment = Pick<Comment, "author_kind" | "author_id" | "author_name" | "trusted" | "body"> &
   Partial<Pick<Comment, "external_id" | "key" | "files" | "code" | "reply_to" | "run" | "routed" | "created_at">>;
 
+export const BY_CREWLINE = { author_kind: "system", author_id: "crewline", author_name: "Crewline" } as const;
+
 export async function insertComment(tx: Tx, thread: ThreadRef, comment: NewComment): Promise<Comment> {
   return only(await insertComments(tx, thread, [comment]));
 }

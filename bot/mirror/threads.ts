@@ -50,10 +50,10 @@ export function childrenOf(sql: Sql, ref: ThreadRef): Promise<Thread[]> {
 
 /** Takes a thread's lock, whether or not it is mirrored yet, and reads it as it then is. */
 export async function lockThreadIfAny(tx: Tx, ref: ThreadRef): Promise<Thread | undefined> {
-  await lockQueueKey(tx, ref);
+  lockQueueKey(tx, ref);
   const thread = await findThread(tx.sql, ref);
   if (!thread || thread.queue_key === ref) return thread;
-  await lockQueueKey(tx, thread.queue_key);
+  lockQueueKey(tx, thread.queue_key);
   return findThread(tx.sql, ref);
 }
 

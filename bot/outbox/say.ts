@@ -4,7 +4,7 @@ import { mentionUrl, parseMentionUrl } from "../../core/mention-links.ts";
 import type { ThreadRef } from "../../core/refs.ts";
 import { json } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
-import { type Comment, findByKey, insertComment } from "../mirror/comments.ts";
+import { BY_CREWLINE, type Comment, findByKey, insertComment } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
 import { code, own } from "../names.ts";
 import { accountOn } from "../people.ts";
@@ -35,16 +35,14 @@ export async function notice(
   const said = key && (await findByKey(tx.sql, thread.ref, key));
   if (said) return said;
   const comment = await insertComment(tx, thread.ref, {
-    author_kind: "system",
-    author_id: "crewline",
-    author_name: "Crewline",
+    ...BY_CREWLINE,
     trusted: true,
     body: tx.bot.redactor.redact(text),
     reply_to: replyTo,
     run,
     key,
   });
-  await queuePosts(tx, comment, withButtons(postsOf(tx, comment), buttons));
+  queuePosts(tx, comment, withButtons(postsOf(tx, comment), buttons));
   return comment;
 }
 
@@ -53,8 +51,8 @@ export function withButtons(posts: PostContent[], buttons: Post["buttons"]): Pos
 }
 
 /** Queues the posts that carry a comment of the mirror to its platform. */
-export function publish(tx: Tx, comment: Comment, files: Post["files"] = []): Promise<void> {
-  return queuePosts(tx, comment, postsOf(tx, comment, files));
+export function publish(tx: Tx, comment: Comment, files: Post["files"] = []): void {
+  queuePosts(tx, comment, postsOf(tx, comment, files));
 }
 
 /** None in a local thread. */
@@ -67,7 +65,7 @@ export function postsOf(tx: Pick<Tx, "bot" | "config">, comment: Comment, files:
   return parts.map((part) => ({ ...part, agent: byAgent ? agentLook(tx, comment.author_name) : undefined }));
 }
 
-export async function queuePosts(tx: Tx, comment: Comment, contents: PostContent[]): Promise<void> {
+export function queuePosts(tx: Tx, comment: Comment, contents: PostContent[]): void {
   if (contents.length === 0) return;
   const byAgent = comment.author_kind === "agent";
   tx.write`
@@ -89,7 +87,7 @@ export async function removeButtons(tx: Tx, thread: ThreadRef, comment: number):
 }
 
 /** Queues the reaction that shows a trigger was noticed: on a comment, or else on the thread. */
-export async function acknowledge(tx: Tx, thread: Thread, comment?: Comment): Promise<void> {
+export function acknowledge(tx: Tx, thread: Thread, comment?: Comment): void {
   if (!tx.bot.connectors.find(thread.ref) || (comment && !comment.external_id)) return;
   const lane = `reactions ${thread.ref}`;
   tx.write`

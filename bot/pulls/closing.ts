@@ -17,7 +17,7 @@ export async function closePull(tx: Tx, thread: Thread, actor?: Actor): Promise<
 
   if (thread.state === "done") {
     // Of two that merge together, the second must see the first.
-    await tx.lock(`pulls of ${pull.home}`);
+    tx.lock(`pulls of ${pull.home}`);
     const open = await tx.sql`
       select from pulls join threads on ref = thread where home = ${pull.home} and closed_at is null`;
     if (open.length === 0) await oweMove(tx, pull.home, { state: "done", agent: "Crewline", request: request.id });

@@ -1,7 +1,7 @@
 import { isClosed } from "../../core/words.ts";
 import type { Tx } from "../bot.ts";
 import { addInboxItem, pingOn, settleInboxItem } from "../inbox/items.ts";
-import { insertComments } from "../mirror/comments.ts";
+import { BY_CREWLINE, insertComments } from "../mirror/comments.ts";
 import type { Thread } from "../mirror/threads.ts";
 import { agentFor, code, resolveName } from "../names.ts";
 import { notice } from "../outbox/say.ts";
@@ -69,15 +69,16 @@ async function tellFaults(tx: Tx, thread: Thread, pull: Pull, { faults, failed, 
     from comments where thread = ${thread.ref} and starts_with(key, ${faultKeyPrefix(commit)})`;
   const news = faults.filter(({ key }) => !earlier.some((told) => told.key === key));
   if (news.length === 0) return pull;
-  const author = { author_kind: "system", author_id: "crewline", author_name: "Crewline", trusted: false } as const;
   const comments = await insertComments(
     tx,
     thread.ref,
-    news.map(({ key, text }) => ({ ...author, key, body: text })),
+    news.map(({ key, text }) => ({ ...BY_CREWLINE, trusted: false, key, body: text })),
   );
   const next = { ...pull, failed_checks: [...new Set([...pull.failed_checks, ...failed])] };
-  const skip = (reason: string, after = next): Promise<Pull> =>
-    recordDecision(tx, thread, { author: "Crewline", comment: comments[0]?.id }, reason).then(() => after);
+  const skip = (reason: string, after = next): Pull => {
+    recordDecision(tx, thread, { author: "Crewline", comment: comments[0]?.id }, reason);
+    return after;
+  };
 
   const name = resolveName(tx.config, thread.assignee ?? "");
   if (!name || thread.muted) return skip(name ? "The thread is muted." : "No agent is assigned to fix it.");

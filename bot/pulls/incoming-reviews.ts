@@ -67,7 +67,7 @@ export async function applyReview(
   await tx.sql`
     update comments set routed = true, addressed = (select addressed from comments where id = ${first.id})
     where id = any(${comments.map(({ id }) => id)}::bigint[])`;
-  if (wokeAnyone(routed)) await acknowledge(tx, thread, first);
-  await settleSeen(tx, first);
+  if (wokeAnyone(routed)) acknowledge(tx, thread, first);
+  settleSeen(tx, first);
   await releaseHeld(tx, thread);
 }

@@ -46,5 +46,5 @@ export async function applyReviewRequest(
   }
   const targets = [{ ...agentFor(tx.config, name), cause: "review_request" as const }];
   const trigger = { author: person.name, request: await beginRequest(tx.sql, person) };
-  if (wokeAnyone(await dispatch(tx, thread, { reason, targets, blocked: [] }, trigger))) await acknowledge(tx, thread);
+  if (wokeAnyone(await dispatch(tx, thread, { reason, targets, blocked: [] }, trigger))) acknowledge(tx, thread);
 }

@@ -26,7 +26,7 @@ export async function advanceQuickCreates(bot: Bot, agent: string): Promise<void
 
 /** Stops at one whose run is unfinished. Gives one whose run has ended without an issue. */
 async function advance(tx: Tx, agent: string): Promise<QuickCreate | undefined> {
-  await tx.lock(`quick create ${agent}`);
+  tx.lock(`quick create ${agent}`);
   const line = await tx.sql<QuickCreate>`
     select * from quick_creates where agent = ${agent} and state in ('waiting', 'running')
     order by state = 'waiting', created_at`;
@@ -66,7 +66,7 @@ async function start(tx: Tx, asked: QuickCreate): Promise<boolean> {
     request,
     asked.about ? [{ ...wake, comment: asked.about }, wake] : [wake],
   );
-  await recordDecision(tx, thread, { author: "Crewline", request }, "A new issue's turn has come.", [outcome]);
+  recordDecision(tx, thread, { author: "Crewline", request }, "A new issue's turn has come.", [outcome]);
   if (outcome.outcome === "blocked") await fail(tx, asked, outcome.reason);
   return outcome.outcome !== "blocked";
 }

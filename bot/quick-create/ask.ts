@@ -55,7 +55,7 @@ export async function askForIssue(
   await tx.sql`
     insert into quick_creates (request, thread, agent, comment, about, words)
     values (${request.id}, ${thread.ref}, ${agent}, ${comment.id}, ${comment.reply_to}, ${words})`;
-  await acknowledge(tx, thread, comment);
+  acknowledge(tx, thread, comment);
   await setTimer(tx, "quick create", agent);
   const reason = "It starts once this agent has written the issues asked for earlier.";
   return recordDecision(tx, thread, { ...trigger, request }, REASON, [{ agent, outcome: "deferred", reason }]);

@@ -63,7 +63,8 @@ export async function commentAsAgent(
     run: run.id,
     reply_to: home ? acting.replyTo : null,
   });
-  await (posts ? queuePosts(tx, comment, posts) : publish(tx, comment, files));
+  if (posts) queuePosts(tx, comment, posts);
+  else publish(tx, comment, files);
   await fileMentions(tx, thread, comment);
 
   const roster = run.squad ? (own(tx.config.squads, run.squad)?.members.map(({ name }) => name) ?? []) : [];

@@ -59,7 +59,7 @@ export async function pressButton(tx: Tx, thread: Thread, action: string, speake
   const [verb, agent] = action.split(" ");
   if (verb !== STOP_ACTION) return;
   await notice(tx, thread, await stop(tx, thread, speaker, agent));
-  await recordDecision(tx, thread, { author: speaker.name }, "Stop was pressed.");
+  recordDecision(tx, thread, { author: speaker.name }, "Stop was pressed.");
 }
 
 async function stop(tx: Tx, thread: Thread, speaker: Speaker, agent?: string): Promise<string> {

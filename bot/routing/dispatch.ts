@@ -44,14 +44,14 @@ export async function dispatch(tx: Tx, thread: Thread, route: Dispatchable, trig
   return recordDecision(tx, thread, trigger, route.reason, outcomes, addressed);
 }
 
-export async function recordDecision(
+export function recordDecision(
   tx: Tx,
   thread: Thread,
   { author, comment, request }: Trigger,
   reason: string,
   targets: TargetView[] = [],
   addressed?: string,
-): Promise<RoutedView> {
+): RoutedView {
   tx.write`
     with noted as (update comments set routed = true, addressed = coalesce(addressed, ${addressed}) where id = ${comment})
     insert into decisions (thread, comment, request, author, reason, targets)

@@ -40,7 +40,7 @@ export async function routePersonComment(
   speaker: Speaker,
   { addressing = addressingOf(tx.bot, thread, comment.body), inReview = false } = {},
 ): Promise<RoutedView> {
-  await settleSeen(tx, comment);
+  settleSeen(tx, comment);
   if (addressing.command) return runCommand(tx, thread, addressing.command, comment, speaker);
   const words = wordsForIssue(comment.body, thread);
   if (words !== undefined) {
@@ -71,7 +71,7 @@ export async function dispatchComment(
 ): Promise<RoutedView> {
   const request = chosen.targets.length > 0 ? await beginRequest(tx.sql, speaker) : undefined;
   const routed = await dispatch(tx, thread, chosen, { author: speaker.name, comment: comment.id, request });
-  if (wokeAnyone(routed)) await acknowledge(tx, thread, comment);
+  if (wokeAnyone(routed)) acknowledge(tx, thread, comment);
   return routed;
 }
 

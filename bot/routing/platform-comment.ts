@@ -21,13 +21,13 @@ export async function applyComment(tx: Tx, thread: Thread, posted: PlatformComme
   if (addressing.note && !author.bot && posted.body.includes(BOT_MENTION))
     await explainSilence(tx, thread, "Noted. No agent was woken.", comment.id);
 
-  const skip = (reason: string): Promise<unknown> =>
+  const skip = (reason: string): unknown =>
     recordDecision(tx, thread, { author: author.name, comment: comment.id }, reason);
   if (!author.trusted) {
-    if (author.bot) await skip("A bot wrote it that is not listed under trusted_bots.");
+    if (author.bot) skip("A bot wrote it that is not listed under trusted_bots.");
     else if (!addressing.note && (isExplicit(addressing) || thread.direct))
       await refuseOutsider(tx, thread, author, comment.id);
-    else await skip("Its author is not trusted.");
+    else skip("Its author is not trusted.");
     return;
   }
   const onlyAssignee = addressing.names.every((name) => name === thread.assignee);
@@ -37,7 +37,7 @@ export async function applyComment(tx: Tx, thread: Thread, posted: PlatformComme
     thread.assignee &&
     isSameMoment(thread.assigned_at, comment.created_at)
   ) {
-    await skip("The issue was assigned as it was opened, and that has started the work.");
+    skip("The issue was assigned as it was opened, and that has started the work.");
     return;
   }
   await routePersonComment(tx, thread, comment, author, { addressing, inReview: posted.review !== undefined });

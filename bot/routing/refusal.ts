@@ -9,7 +9,7 @@ const REFUSAL = "Sorry, only members of this team can direct Crewline's agents. 
 
 /** Tells outsiders once per thread, so that they cannot make the bot flood it. */
 export async function refuseOutsider(tx: Tx, thread: Thread, person: Person, comment?: number): Promise<void> {
-  await recordDecision(tx, thread, { author: person.name, comment }, "Its author is not trusted.");
+  recordDecision(tx, thread, { author: person.name, comment }, "Its author is not trusted.");
   if (person.bot) return;
   if (thread.refused)
     return explainSilence(tx, thread, "No agent was woken: they take only members' requests.", comment);

@@ -58,7 +58,7 @@ export function placementFor(tx: Tx, thread: Thread): Placement {
 }
 
 async function hold(tx: Tx, thread: Thread, request: Request, wakes: [Wake, ...Wake[]]): Promise<TargetView> {
-  await insertWakes(tx, wakes, { state: "held" });
+  insertWakes(tx, wakes, { state: "held" });
   const reason = `This request has reached its limit of ${tx.config.limits.runs_per_request} runs.`;
   const first = await tx.sql`update requests set held = true where id = ${request.id} and not held returning id`;
   if (first.length > 0) {

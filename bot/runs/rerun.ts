@@ -32,7 +32,7 @@ export async function rerun(tx: Tx, run: Run, speaker: Speaker, command?: Commen
   if (outcome.outcome !== "blocked") await closeQuestion(tx, run.id, "Its question was dropped");
   if (outcome.outcome === "blocked")
     await notice(tx, thread, outcome.reason, { replyTo: command?.id, key: refusalOf(tx, request)?.key });
-  else if (command) await acknowledge(tx, thread, command);
+  else if (command) acknowledge(tx, thread, command);
   return recordDecision(tx, thread, { author: speaker.name, comment: command?.id, request }, "A rerun was asked for.", [
     outcome,
   ]);

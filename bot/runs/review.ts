@@ -32,7 +32,7 @@ export async function reviewRuns(bot: Bot): Promise<void> {
     const mayBeStuck = !seen.host && (!agent || seen.hostless_since || isStuck(seen, agent, capacity));
     if (!mayBeStuck && !bot.connectors.find(seen.thread)?.status) continue;
     await inTransaction(bot, async (tx) => {
-      await lockQueueKey(tx, seen.queue_key);
+      lockQueueKey(tx, seen.queue_key);
       // Holding its job keeps a pending run from being claimed while it is judged.
       const pending = mayBeStuck && (await holdJob(tx, seen.job));
       if (pending) tx.signal("work", seen.agent);

@@ -47,7 +47,7 @@ export async function reportToLeaders(
       by_run: run.id,
       created_at: undefined,
     };
-    await insertWakes(tx, [back], { state: "joined", joins: top.comment });
+    insertWakes(tx, [back], { state: "joined", joins: top.comment });
   }
   if (wakes.some((wake) => wake.delegators.length > 0))
     await releaseReports(tx, thread, failed ? [...delegated.keys()] : []);
@@ -81,6 +81,6 @@ export async function releaseReports(tx: Tx, thread: Thread, now: number[] = [])
       { ...first, ...leader },
       ...rest.map((wake) => ({ ...wake, ...leader })),
     ]);
-    await recordDecision(tx, thread, { author: "Crewline", request }, "Delegated work has ended.", [outcome]);
+    recordDecision(tx, thread, { author: "Crewline", request }, "Delegated work has ended.", [outcome]);
   }
 }

@@ -2,6 +2,7 @@ import { insertWakes } from "../../queue/enqueue.ts";
 import type { Run, StoredWake } from "../../queue/rows.ts";
 import { json } from "../../queue/sql.ts";
 import type { Tx } from "../bot.ts";
+import { withMoreToCome } from "../issues/more-to-come.ts";
 import type { Thread } from "../mirror/threads.ts";
 
 /**
@@ -49,18 +50,16 @@ export async function dropSplits(tx: Tx, { ref }: Thread): Promise<boolean> {
 
 /** Whether this agent has open sub-issues, and the next barrier will close without anyone's further word. */
 async function willCloseBarrier(tx: Tx, { ref }: Thread, { agent, squad }: Run): Promise<boolean> {
-  const open = await tx.sql<{ stage: number | null; own: boolean; moving: boolean }>`
-    select stage, exists (select from runs where id = created_by_run and (agent = ${agent} or squad = ${squad})) as own,
-      exists (select from runs where thread = child.ref and ended_at is null)
-        or exists (select from wakes where thread = child.ref and state in ('held', 'asked'))
-        or exists (select from wakeups where thread = child.ref and state = 'waiting')
-        or exists (select from threads where child.ref in (parent, queue_key) and ref <> child.ref and closed_at is null)
-        or (assignment_waits and state <> 'backlog'
-          and not exists (select from blockers where thread = child.ref and state = 'cancelled')) as moving
+  const open = await tx.sql<Pick<Thread, "ref" | "stage"> & { own: boolean; in_line: boolean }>`
+    select ref, stage, exists (select from runs where id = created_by_run and (agent = ${agent} or squad = ${squad})) as own,
+      assignment_waits and state <> 'backlog'
+        and not exists (select from blockers where thread = child.ref and state = 'cancelled') as in_line
     from threads child
     where parent = ${ref} and closed_at is null
       and (stage is not null or not exists (select from threads where parent = ${ref} and stage is not null))
     order by stage`;
   const next = open.filter(({ stage }) => stage === open[0]?.stage);
-  return next.some(({ own }) => own) && next.every(({ moving }) => moving);
+  if (!next.some(({ own }) => own)) return false;
+  const begun = next.filter(({ in_line }) => !in_line).map((child) => child.ref);
+  return (await withMoreToCome(tx.sql, begun)).length === begun.length;
 }

@@ -1,6 +1,6 @@
 import type { WakeupEvent } from "../../core/protocol/automation-api.ts";
 import { type Bot, inTransaction, type Tx } from "../bot.ts";
-import { insertComment } from "../mirror/comments.ts";
+import { BY_CREWLINE, insertComment } from "../mirror/comments.ts";
 import { lockThread, type Thread } from "../mirror/threads.ts";
 import { code } from "../names.ts";
 import { dispatch, wokeAnyone } from "../routing/dispatch.ts";
@@ -53,9 +53,9 @@ export async function fireWakeup(tx: Tx, wakeup: Wakeup, why: string): Promise<b
   const { agent, squad, delegators, note, by_run } = wakeup;
   const thread = await lockThread(tx, wakeup.thread);
   if (!(await endWakeup(tx, wakeup, "fired"))) return false;
-  const author = { author_kind: "system", author_id: "crewline", author_name: "Crewline", trusted: true } as const;
   const comment = await insertComment(tx, thread.ref, {
-    ...author,
+    ...BY_CREWLINE,
+    trusted: true,
     body: `Wakeup for ${code(agent)}. ${why}\n\n${note}`,
   });
   const request = await loadRequest(tx.sql, wakeup.request);

@@ -1,5 +1,5 @@
 import { BOT_MENTION, mentionLink } from "../../core/mention-links.ts";
-import { chatToMarkdown, replaceOutsideCode } from "../markdown/inbound.ts";
+import { chatToMarkdown, quote, replaceOutsideCode } from "../markdown/inbound.ts";
 import type { Link } from "./link.ts";
 import type { Component, Content, Embed, Message, Server, User } from "./shapes.ts";
 
@@ -60,8 +60,4 @@ function componentTexts({ content, components = [] }: Component): string[] {
 
 function paragraphs(texts: (string | null | undefined)[]): string {
   return texts.filter(Boolean).join("\n\n");
-}
-
-function quote(text: string): string {
-  return text.replace(/^/gm, "> ");
 }

@@ -1,4 +1,5 @@
-import { type ChangeKind, FETCH_SIZE, type Fetched, type Inbound } from "./inbound.ts";
+import { type ChangeKind, FETCH_SIZE, type Fetched, fetchChanges } from "./changes.ts";
+import type { Inbound } from "./inbound.ts";
 import type { Link } from "./link.ts";
 import { CHANGES } from "./queries.ts";
 
@@ -28,7 +29,7 @@ export function createCatchUp(link: Link, inbound: Inbound, signal: AbortSignal)
       const ids = changes.filter((change) => change.kind === kind).map(({ id }) => id);
       for (const some of batches(ids, FETCH_SIZE)) {
         signal.throwIfAborted();
-        fetched.push(...(await inbound.fetch(kind, some, since)));
+        fetched.push(...(await fetchChanges(link, inbound, { kind, ids: some, since })));
       }
     }
     for (const change of fetched.sort((a, b) => a.at.localeCompare(b.at))) {

@@ -4,20 +4,8 @@ import { BODY_COMMENT_ID, type ConnectorEvent } from "../events.ts";
 import { compareAssignments, type History } from "./assignments.ts";
 import { descriptionEvents } from "./description.ts";
 import type { Link } from "./link.ts";
-import { CHANGED_COMMENTS, CHANGED_ISSUES, CHANGED_PROMPTS } from "./queries.ts";
 import type { Comment, Issue, Prompt } from "./shapes.ts";
-import { addressesBot, namesBot } from "./text.ts";
 import { authorOf, isSessionAnchor, refOf, teamOf, toComment, toSnapshot } from "./threads.ts";
-
-export type ChangeKind = "issues" | "comments" | "prompts";
-
-/** Something that was fetched and is ready to be emitted. `at` gives its place in line. */
-export interface Fetched {
-  at: string;
-  emit(): Promise<void>;
-  /** Whether it has nothing for the bot but a mention in a quote or in code. */
-  onlyQuotesBot?(): boolean;
-}
 
 type Where = Pick<ConnectorEvent, "thread" | "snapshot" | "history">;
 
@@ -29,15 +17,10 @@ export interface Inbound {
   prompt(prompt: Prompt): Promise<void>;
   /** Does nothing and gives false if a webhook's `history` does not say who changed the assignment. */
   issue(issue: Issue, history: History, origin: { since: string; pushed: boolean }): Promise<boolean>;
-  /** At most `FETCH_SIZE` at a time. */
-  fetch(kind: ChangeKind, ids: string[], since: string): Promise<Fetched[]>;
 }
 
-/** Keeps a query under Linear's limit of 10,000 points. */
-export const FETCH_SIZE = 15;
-
 export function createInbound(link: Link): Inbound {
-  const { api, context, people } = link;
+  const { context, people } = link;
   // A webhook and a sweep must not both find one assignment new.
   const oneIssueAtATime = pLimit(1);
   const serves = (thread: ThreadRef): boolean => link.teams?.includes(teamOf(thread)) ?? true;
@@ -95,41 +78,6 @@ export function createInbound(link: Link): Inbound {
         await assignments.remember();
         return true;
       }),
-
-    async fetch(kind, ids, since) {
-      const variables = { ids, count: ids.length };
-      if (kind === "prompts")
-        return (await api.request(CHANGED_PROMPTS, variables)).found.map((prompt) => ({
-          at: prompt.createdAt,
-          emit: () => inbound.prompt(prompt),
-        }));
-
-      if (kind === "comments")
-        return (await api.request(CHANGED_COMMENTS, variables)).found.flatMap(({ issue, ...comment }) => {
-          if (!issue) return [];
-          const history = issue.comments.length === 1 ? [] : undefined;
-          const where = { thread: refOf(issue), snapshot: toSnapshot(issue, link), history };
-          return {
-            at: comment.createdAt,
-            emit: () => inbound.comment(comment, where, since),
-            onlyQuotesBot: () => namesBot(comment.body, people) && !addressesBot(toComment(comment, link).body),
-          };
-        });
-
-      return (await api.request(CHANGED_ISSUES, variables)).found.map(({ history: { nodes, pageInfo }, ...issue }) => {
-        const entries = nodes.toSorted((a, b) => b.updatedAt.localeCompare(a.updatedAt));
-        const history = { entries, complete: !pageInfo.hasNextPage };
-        return {
-          // A comment moves `updatedAt`, and must come after the assignment that it follows up on.
-          at: entries[0]?.updatedAt ?? issue.createdAt,
-          emit: async () => void (await inbound.issue(issue, history, { since, pushed: false })),
-          onlyQuotesBot: () =>
-            issue.delegate?.id !== people.viewer.id &&
-            namesBot(issue.description ?? "", people) &&
-            !addressesBot(toSnapshot(issue, link).body),
-        };
-      });
-    },
   };
   return inbound;
 }

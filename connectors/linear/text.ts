@@ -1,6 +1,5 @@
-import type { Nodes } from "mdast";
-import { parseMarkdown } from "../../core/markdown.ts";
-import { BOT_MENTION, mentionLink, parseMentionUrl } from "../../core/mention-links.ts";
+import { BOT_MENTION, mentionLink } from "../../core/mention-links.ts";
+import { mentionedInProse } from "../../core/prose-mentions.ts";
 import type { Person } from "../events.ts";
 import type { Dialect } from "../markdown/dialect.ts";
 import { replaceOutsideCode } from "../markdown/inbound.ts";
@@ -36,11 +35,7 @@ export function namesBot(text: string, people: People): boolean {
 
 /** Whether converted text has one outside quotes and code. */
 export function addressesBot(markdown: string): boolean {
-  const has = (node: Nodes): boolean =>
-    node.type === "link"
-      ? parseMentionUrl(node.url)?.type === "bot"
-      : node.type !== "blockquote" && "children" in node && node.children.some(has);
-  return markdown.includes(BOT_MENTION) && has(parseMarkdown(markdown));
+  return mentionedInProse(markdown, "bot").length > 0;
 }
 
 function mentioned(captures: (string | undefined)[], people: People): Person | undefined {

@@ -1,7 +1,8 @@
 import { LinearWebhookClient } from "@linear/sdk/webhooks";
 import { LRUCache } from "lru-cache";
 import type { ThreadRef } from "../../core/refs.ts";
-import type { ChangeKind, Fetched, Inbound } from "./inbound.ts";
+import { type ChangeKind, type Fetched, fetchChanges } from "./changes.ts";
+import type { Inbound } from "./inbound.ts";
 import type { Link } from "./link.ts";
 import { LABELS } from "./queries.ts";
 import { explainQuotedMention } from "./sessions.ts";
@@ -31,7 +32,7 @@ export function createWebhook(
   });
 
   async function fetchAndEmit(kind: ChangeKind, id: string, since: string): Promise<Fetched | undefined> {
-    const [change] = await inbound.fetch(kind, [id], since);
+    const [change] = await fetchChanges(link, inbound, { kind, ids: [id], since });
     await change?.emit();
     return change;
   }

@@ -35,6 +35,10 @@ export function chatToMarkdown(message: string): string {
   return blocks.filter((block) => block !== "").join("\n");
 }
 
+export function quote(text: string): string {
+  return text.replace(/^/gm, "> ");
+}
+
 function codeBlock(content: string): string {
   const opening = /^[\w+#.-]*\n/.test(content) ? "" : "\n";
   return `\`\`\`${opening}${content}${content.endsWith("\n") ? "" : "\n"}\`\`\``;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { quote } from "../markdown/inbound.ts";
 import { fileSchema } from "./files.ts";
 import type { Self } from "./login.ts";
 import { escapeMrkdwn, mrkdwnToMarkdown } from "./mrkdwn.ts";
@@ -107,10 +108,6 @@ function nodeText(value: unknown): string {
 
 function link(url: string | undefined, label = ""): string {
   return url ? `<${url}${label && `|${label}`}>` : label;
-}
-
-function quote(text: string): string {
-  return text.replace(/^/gm, "> ");
 }
 
 function lines(parts: (string | undefined)[], separator = "\n"): string {

@@ -36,7 +36,7 @@ export const priceSchema = z.strictObject({
   cache_read: dollars.optional(),
   cache_write: dollars.optional(),
 });
-export type Price = z.infer<typeof priceSchema>;
+type Price = z.infer<typeof priceSchema>;
 
 interface Spender {
   provider: ProviderName;

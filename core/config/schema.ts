@@ -80,7 +80,6 @@ export const configSchema = z.strictObject({
 
 /** A checked configuration. A name that refers to an agent, squad, person or project is spelled as its key is. */
 export type Config = z.infer<typeof configSchema>;
-export type SquadConfig = z.infer<typeof squadSchema>;
 
 export interface LiveConfig {
   /** The last good configuration. */

@@ -83,7 +83,7 @@ export interface PullRequestHead {
   fork: boolean;
 }
 
-export interface ClaimedWake {
+interface ClaimedWake {
   cause: WakeCause;
   /** Unset where the cause says it all, as for an assignment. */
   comment?: ClaimedComment;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** `input` excludes cached tokens. */
-export const usageSchema = z.object({
+const usageSchema = z.object({
   input: z.number(),
   output: z.number(),
   cacheRead: z.number(),
@@ -21,7 +21,7 @@ export const runEventSchema = z.discriminatedUnion("type", [
 ]);
 export type RunEvent = z.infer<typeof runEventSchema>;
 
-export const failureSchema = z.object({
+const failureSchema = z.object({
   kind: z.enum([
     // Retried at once.
     "host_offline",

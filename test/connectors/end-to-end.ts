@@ -12,7 +12,7 @@ while read -r line || [ -n "$line" ]; do
 done
 if [ "$n" = 0 ]; then cat "$1"; else echo "answer$n."; fi`;
 
-export interface EndToEnd<Platform> {
+interface EndToEnd<Platform> {
   platform: Platform;
   workspace: Workspace;
   /** The answers of the default agent that have been posted in a thread, such as `answer7.` for `ask7`. */

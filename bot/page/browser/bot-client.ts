@@ -5,7 +5,7 @@ const RETRY_MS = 2000;
 const TIMEOUT_MS = 60_000;
 
 /** The bot's refusal, which asking again would not change. */
-export class Refusal extends Error {}
+class Refusal extends Error {}
 
 export async function request(method: string, path: string, init: RequestInit = {}): Promise<unknown> {
   const response = await fetch(path, { ...init, method, headers: { "crewline-key": browserKey() } });
