@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { PGlite } from "@electric-sql/pglite";
 import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
@@ -11,6 +12,7 @@ import { DatabaseOutage, rethrowCrash } from "./outage.ts";
 import { abandon, createDirectory, openSyncing } from "./pglite-files.ts";
 import { preparedStatements } from "./pglite-statements.ts";
 
+const LONGEST_TURN_MS = 10;
 const VACUUM_INTERVAL_MS = 10 * 60_000;
 /** Room for the two log segments that recovery may write. */
 const RECOVERY_MIB = 32;
@@ -44,10 +46,12 @@ export async function openEmbeddedDriver(home: string, schema: string, log: Logg
   });
   let closed = false;
   const inTurn = pLimit(1);
+  const giveWay = sharingTheThread();
 
   /** A server restarts after a write has failed. PGlite goes on with broken state, so it is restarted here. */
   const use = <Result>(work: (opened: PGlite) => Promise<Result>): Promise<Result> =>
     inTurn(async () => {
+      await giveWay();
       if (!pglite) {
         if (closed || !hasRoom(home)) throw new DatabaseOutage(closed ? "It is closed." : fullDisk);
         pglite = await open().catch((error): never => {
@@ -103,6 +107,19 @@ export async function openEmbeddedDriver(home: string, schema: string, log: Logg
         pglite = undefined;
         unlock();
       }),
+  };
+}
+
+/** PGlite works on this thread and never waits, so a backlog would keep every socket and timer from its turn. */
+function sharingTheThread(): () => Promise<void> {
+  let busySince: number | undefined;
+  return async () => {
+    if (busySince !== undefined && performance.now() - busySince > LONGEST_TURN_MS) await nextTurn();
+    if (busySince !== undefined) return;
+    busySince = performance.now();
+    setImmediate(() => {
+      busySince = undefined;
+    });
   };
 }
 

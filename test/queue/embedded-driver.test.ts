@@ -17,6 +17,14 @@ test("the embedded database syncs every commit, admits one process, and refuses 
   for (let commit = 0; commit < 10; commit++) await db.sql`insert into cursors values (${`key ${commit}`}, '')`;
   expect(fsync.mock.calls.length).toBeGreaterThanOrEqual(10);
 
+  // A backlog leaves the event loop its turns.
+  let turned = false;
+  setImmediate(() => {
+    turned = true;
+  });
+  await Promise.all([1, 2, 3].map(() => db.sql`select count(*) from generate_series(1, 500000)`));
+  expect(turned).toBe(true);
+
   await expect(open()).rejects.toThrow("Crewline is already running");
   await db.sql`insert into migrations values ('999-from-the-future.sql')`;
   await db.close();
