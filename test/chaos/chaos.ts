@@ -17,6 +17,8 @@ export interface ChaosOptions {
   embedded?: boolean;
   /** Mentions a second, at most. */
   rate?: number;
+  /** Mentions in a thread, on average. */
+  perThread?: number;
   /** Where to leave the logs, posts, journal and tables if there is a violation. */
   evidence?: string;
   say?: (line: string) => void;
@@ -42,7 +44,7 @@ export async function runChaos(options: ChaosOptions) {
       writeFileSync(join(evidence, name), text);
   }
   try {
-    const traffic = createTraffic(cluster, seeded(`${seed} mentions`));
+    const traffic = createTraffic(cluster, seeded(`${seed} mentions`), options.perThread);
     const faults = createFaults(cluster, seeded(`${seed} faults`));
     const seen = () => ({ mentions: traffic.mentions, posts: cluster.posts(), attempts: cluster.attempts() });
     const settle = (what: string, find: () => string[]) => untilNone(find, (n) => say(`${what}: ${n} left`), signal);

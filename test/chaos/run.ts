@@ -13,6 +13,7 @@ const options = program
   .option("--mentions <n>", "how many mentions", atLeast(1), 10_000)
   .option("--faults <n>", "how many faults", atLeast(0), 200)
   .option("--rate <n>", "mentions a second", atLeast(1), 20)
+  .option("--per-thread <n>", "mentions in a thread, on average", atLeast(1), 40)
   .option("--embedded", "one `crewline start` in place of two bots, three daemons and a Postgres server")
   .parse()
   .opts<{ seed: number; mentions: number; faults: number }>();

@@ -14,11 +14,10 @@ export interface Mention {
   stopped: boolean;
 }
 
-const MENTIONS_PER_THREAD = 40;
 const ACTIVE_THREADS = 5;
 
 /** People at work on the platforms. */
-export function createTraffic({ platforms }: Cluster, random: Random) {
+export function createTraffic({ platforms }: Cluster, random: Random, perThread = 40) {
   const mentions: Mention[] = [];
   const stops: Promise<unknown>[] = [];
   const threads = new Map(Object.values(platforms).map((platform) => [platform, [] as string[]]));
@@ -46,7 +45,7 @@ export function createTraffic({ platforms }: Cluster, random: Random) {
         return void stops.push(delay(random.below(5000)).then(stop));
       }
       const to = kind < 0.1 ? "crew" : random.pick(["coder", "qa"]);
-      const thread = random.below(MENTIONS_PER_THREAD) ? random.pick(known.slice(-ACTIVE_THREADS)) : undefined;
+      const thread = random.below(perThread) ? random.pick(known.slice(-ACTIVE_THREADS)) : undefined;
       const pace = kind > 0.98 ? "slowly" : "";
       const used = await ask(platform, to, { thread, pace, trusted: random.next() > 0.02 });
       if (!thread) known.push(used);
