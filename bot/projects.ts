@@ -29,7 +29,7 @@ export async function workingProject(bot: Bot, thread: Placed): Promise<ClaimedP
   const codeHost = bot.connectors.find(thread.ref)?.codeHost;
   if (project || !codeHost) return project;
   const repos = [await codeHost.repoUrl(thread.source)];
-  return { name: idOf(thread.source), ...projectSchema.parse({ repos, sources: [thread.source] }) };
+  return { name: idOf(thread.source), implied: true, ...projectSchema.parse({ repos, sources: [thread.source] }) };
 }
 
 /** What `workingProject` calls the project of a repository's thread that no configured one claims. */

@@ -57,6 +57,8 @@ export interface SkillRef {
 
 export interface ClaimedProject extends ProjectConfig {
   name: string;
+  /** Nobody configured it: it is just the repository that the thread is in. */
+  implied?: boolean;
 }
 
 export interface ClaimedThread {

@@ -109,10 +109,12 @@ export function runRepos({ caches, call }: WorkHost, { claim, environment, local
   const startCheckout = async (url: string): Promise<Remarks> => {
     // People push to a pull request between runs, and ask about what they pushed. Other follow-ups need no git.
     if (!pullIn(url) && findCheckout(environment, url)?.branch === ownBranch) return { notes: [], warnings: [] };
-    return update(url, { fetch: false }).catch((error) => ({
-      notes: [],
-      warnings: [`The checkout of ${url} could not be made or updated. ${reasonOf(error)}`],
-    }));
+    return update(url, { fetch: false }).catch((error) => {
+      const problem = [`The checkout of ${url} could not be made or updated. ${reasonOf(error)}`];
+      // A team that uses only a repository's issues may give no right to its code, and must not hear so each time.
+      const mayBeUnwanted = project?.implied && !findCheckout(environment, url);
+      return mayBeUnwanted ? { notes: problem, warnings: [] } : { notes: [], warnings: problem };
+    });
   };
 
   const fetchRules = async (url: string): Promise<string[]> => {

@@ -88,7 +88,7 @@ platformEndToEnd("github", () => startGitHub({ pageSize: 20, config: { poll: "50
       await expect.poll(() => answers(thread)).toEqual(["answer1."]);
       platform.store.say(pull, "ask2", { kind: "inline", code: CODE, replyTo: root.id });
       await expect.poll(() => answers(thread)).toEqual(["answer1.", "answer2."]);
-      for (const { id } of platform.posts(thread)) expect(id).toMatch(`inline-${root.id}-`);
+      expect(platform.posts(thread).filter(({ id }) => !id.startsWith(`inline-${root.id}-`))).toEqual([]);
     });
 
     test.concurrent("an issue starts when it has left backlog and its blocker is done", async ({ expect }) => {

@@ -72,6 +72,8 @@ test("the thread is told of a repository that cannot be fetched, though the agen
   await expect
     .poll(said)
     .toEqual([expect.stringMatching(/^`guesser` went ahead.*Could not fetch .*gone\.git/s), "All is well."]);
+  const [trigger, warning] = (await workspace.thread("local:gone")).comments;
+  expect(warning?.replyTo).toBe(trigger?.id);
 });
 
 test("a local directory is restored after a run, and after kill -9", async () => {
