@@ -9,6 +9,6 @@ export default defineConfig({
     include: ["test/**/*.slow.test.ts"],
     exclude: ["**/node_modules/**", ...(agents.test?.include ?? [])],
     testTimeout: 600_000,
-    fileParallelism: false,
+    maxWorkers: 2,
   },
 });

@@ -5,10 +5,11 @@ import { createWorkspace } from "../support/workspace.ts";
 import { agentOf, claimOf, shellAgent } from "./claims.ts";
 import { startScriptedBot } from "./scripted-bot.ts";
 
-/** A daemon in a process of its own, so that its memory can be read. */
-async function startDaemonProcess(context: TestContext, daemon = {}) {
+/** A daemon in a process of its own, with a heap that it dies of if it keeps what it reads. */
+async function startDaemonProcess(context: TestContext, daemon = {}, heapMb = 1024) {
   const bot = await startScriptedBot(context);
-  const ws = await createWorkspace({ database: "none", env: { CREWLINE_URL: bot.url }, daemon });
+  const env = { CREWLINE_URL: bot.url, NODE_OPTIONS: `--max-old-space-size=${heapMb} --max-semi-space-size=16` };
+  const ws = await createWorkspace({ database: "none", env, daemon });
   const { pid } = await ws.serve("daemon");
   context.onTestFinished(() => ws.close());
   const peakMb = () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1024;
@@ -19,7 +20,7 @@ test.skipIf(process.platform !== "linux")(
   "an agent that prints 1 GB leaves the daemon small",
   { timeout: 600_000 },
   async (context) => {
-    const { bot, peakMb } = await startDaemonProcess(context);
+    const { bot, peakMb } = await startDaemonProcess(context, {}, 128);
     const before = peakMb();
     const command = ["node", join(import.meta.dirname, "../fixtures/flooding-agent.js")];
     const limits = { idleMs: 60_000, toolCallMs: 60_000, runMs: 600_000 };
@@ -27,8 +28,8 @@ test.skipIf(process.platform !== "linux")(
     await expect.poll(() => bot.called("run.finish").length, { timeout: 580_000, interval: 500 }).toBe(1);
     expect(await bot.outcome(claim)).toEqual({ state: "completed", text: "done" });
     expect(bot.events(claim).some((event) => event.type === "error" && /left out/.test(event.text))).toBe(true);
-    console.log(`Peak memory: ${before.toFixed(0)} MB before, ${peakMb().toFixed(0)} MB after`);
-    expect(peakMb() - before).toBeLessThan(150);
+    // The heap's cap does not cover buffers.
+    expect(peakMb() - before).toBeLessThan(250);
   },
 );
 
