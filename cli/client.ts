@@ -1,4 +1,5 @@
 import { type IncomingMessage, type RequestOptions, request } from "node:http";
+import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { codeOf, messageOf, UserError } from "../core/errors.ts";
 import { type ApiRoutes, RUN_SOCKET_VARIABLE, RUN_TOKEN_VARIABLE, type RunRoutes } from "../core/protocol/api.ts";
@@ -59,7 +60,8 @@ function daemonTarget(): Target {
   return {
     url: "http://daemon",
     token: process.env[RUN_TOKEN_VARIABLE] ?? "",
-    options: { socketPath: process.env[RUN_SOCKET_VARIABLE], agent: false },
+    // An HTTP agent would first compile its pattern for IPv6 addresses, which takes some milliseconds.
+    options: { createConnection: () => connect({ path: process.env[RUN_SOCKET_VARIABLE] ?? "" }) },
     unreachable: (cause) => `The daemon that started this run does not answer (${cause}).`,
     refused: "This run's token was refused. It works only while the run is active.",
   };
