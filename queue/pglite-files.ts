@@ -1,6 +1,10 @@
 import fs from "node:fs";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { PGlite } from "@electric-sql/pglite";
+
+// Optimising Postgres's WebAssembly takes up to 500 MB and half a second of each start, and a mention gains nothing.
+setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
 
 /** PGlite's insides, as far as they are used here. They are why its version is pinned. */
 interface Insides {
