@@ -4,15 +4,15 @@ import { startCrews } from "./crew.ts";
 import { interleave, type Measure } from "./measure.ts";
 
 const CLIS = [
-  { name: "claude", title: "Claude Code", count: 5, sooner: 4 },
-  { name: "codex", title: "Codex", count: 5, sooner: 4 },
+  { name: "claude", title: "Claude Code", count: 9, sooner: 4 },
+  { name: "codex", title: "Codex", count: 9, sooner: 4 },
   { name: "gemini", title: "Gemini CLI", count: 3, sooner: 20 },
   { name: "opencode", title: "OpenCode", count: 3, sooner: 20 },
 ] as const;
 
 export const measure: Measure = {
   method:
-    "From posting a mention in a local thread until a loopback model gets the request of a sandboxed agent that has been used before, against the same CLI from a cold launch (resuming its session, for a follow-up) with the same flags, settings and brief, a home that it has used before, and no Crewline, sandbox or checkout.",
+    "From posting a mention in a local thread until a loopback model gets the request of a sandboxed agent that has been used before, against the same CLI from a cold launch (resuming its session, for a follow-up) with the same flags, settings and brief, a home that it has used before, and no Crewline, sandbox or checkout. Its own part is from prompt to request in such a process that is already running.",
   async *run() {
     const chosen = CLIS.filter(({ name }) => process.env.BENCH_CLIS?.split(",").includes(name) ?? true);
     const model = await startModel(() => "Done.");
@@ -26,6 +26,11 @@ export const measure: Measure = {
           return requested - launched;
         };
         const samplers: Record<string, () => Promise<number>> = { first: () => cold(false) };
+        const running = await coldCli(crews[0]!, name, model)("Please look.");
+        samplers.floor = async () => {
+          const began = performance.now();
+          return (await running.turn()) - began;
+        };
         for (const crew of crews) {
           let threads = 0;
           const time = async (isNew: boolean) => {
@@ -41,6 +46,8 @@ export const measure: Measure = {
         await Promise.all([cold(false), ...crews.map(({ label }) => samplers[`first ${label}`]!())]);
         const samples = await interleave(count, { ...samplers, "follow-up": () => cold(true) } as typeof samplers, 0);
 
+        await running.close();
+        yield { name: `${title}, its own part of a follow-up`, unit: "ms", samples: samples.floor! };
         for (const [kind, baseline, target] of [
           ["follow-up", "cold resume", sooner],
           ["first", "cold launch", 2],

@@ -43,4 +43,9 @@ export async function seedBacklog(db: Database, count: number) {
       select thread, agent, 'mention', comment.id, seed.id, '[]', 'owed', seed.id from seed join comment using (thread)`;
   }
   await db.sql`analyze`;
+  // Jobs of one insert have one age, and would come out agent by agent instead of in the order of their mentions.
+  await db.sql`
+    update crewline_jobs.job_common set created_on = now() - interval '1 day' + position * interval '1 ms'
+    from runs where job_common.name = ${RUN_QUEUE} and job_common.id = runs.job`;
+  await db.sql`vacuum analyze`;
 }

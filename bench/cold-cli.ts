@@ -26,7 +26,7 @@ export function coldCli({ workspace, agents }: Crew, name: string, model: Model)
   const fixed = { agent, cwd, home, runtimeDirectory, brief, env, mcp: {}, hostHome: workspace.userHome };
   let last: string | undefined;
 
-  /** Gives the times of the launch and of the model request, and the way to end the process. */
+  /** Gives the times of the launch and of the model request, and the ways to take another turn and to end the process. */
   return async (prompt: string, { resume = false } = {}) => {
     let launched = 0;
     const launch: Launch = async ([file, ...args], options) => {
@@ -38,8 +38,12 @@ export function coldCli({ workspace, agents }: Crew, name: string, model: Model)
     };
     const session = resume ? last : undefined;
     const cli = await provider.start({ ...fixed, session, launch, onSecrets() {}, log: pino({ level: "silent" }) });
-    const result = await cli.turn(prompt, { onEvent() {}, onActivity() {}, onSession: (id) => (last = id) });
-    if (result.state !== "completed") throw new Error(`A cold ${name} failed: ${JSON.stringify(result)}`);
-    return { launched, requested: model.requests.at(-1)!.at, close: () => cli.close() };
+    async function turn() {
+      const result = await cli.turn(prompt, { onEvent() {}, onActivity() {}, onSession: (id) => (last = id) });
+      if (result.state !== "completed") throw new Error(`A cold ${name} failed: ${JSON.stringify(result)}`);
+      return model.requests.at(-1)!.at;
+    }
+    const requested = await turn();
+    return { launched, requested, turn, close: () => cli.close() };
   };
 }

@@ -98,6 +98,7 @@ async function wholeBot(backlog: number) {
 
 async function plainTable(backlog: number) {
   const pool = new pg.Pool({ connectionString: await serverDatabase(), max: 10, idleTimeoutMillis: 0 });
+  pool.on("error", () => {});
   await pool.query(`
     create table tasks (id bigserial primary key, thread text, agent text, priority int, state text default 'queued', host text);
     create index on tasks (priority desc, id) where state = 'queued';
