@@ -2,6 +2,7 @@ import type { ConnectorContext } from "../connectors/connector.ts";
 import type { Platform } from "../core/refs.ts";
 import { only } from "../queue/sql.ts";
 import type { Bot } from "./bot.ts";
+import { inOrderByKey } from "./in-order.ts";
 import { receiveEvent } from "./intake/receive.ts";
 import { watchedPulls } from "./pulls/records.ts";
 
@@ -16,10 +17,12 @@ export async function connectorContext(
       insert into cursors values (${`first start of ${platform}`}, ${new Date().toISOString()})
       on conflict (key) do update set value = cursors.value returning value`,
   );
+  const byThread = inOrderByKey();
   return {
     env,
     log: bot.log.child({ platform }),
-    emit: (event) => receiveEvent(bot, event),
+    // On separate connections, messages that arrive together would overtake each other.
+    emit: (event) => byThread(event.thread, () => receiveEvent(bot, event)),
     cursors: {
       async get(key) {
         const [cursor] = await sql<{ value: string }>`select value from cursors where key = ${`${platform} ${key}`}`;
@@ -37,8 +40,8 @@ export async function connectorContext(
         where involved and starts_with(ref, ${`${platform}:`}) order by active_at desc`;
       return threads.map(({ ref, source, active_at }) => ({ ref, source, activeAt: active_at.toISOString() }));
     },
-    // Tokens that are renewed every hour have a shape that is masked anyway, and would otherwise pile up.
     watchedPulls: (source) => watchedPulls(sql, source),
+    // Tokens that are renewed every hour have a shape that is masked anyway, and would otherwise pile up.
     addSecret: (secret) => bot.redactor.add(bot.redactor.redact(secret) === secret ? [secret] : []),
   };
 }

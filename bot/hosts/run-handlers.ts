@@ -8,6 +8,7 @@ import { inBatches } from "../batches.ts";
 import { type Bot, inTransaction } from "../bot.ts";
 import { approvalAnswers, requestApproval } from "../control/approvals.ts";
 import { steersOf } from "../control/steering.ts";
+import { inOrderByKey } from "../in-order.ts";
 import { recordPush } from "../pulls/pushes.ts";
 import { type Completion, completeRuns } from "../runs/complete.ts";
 import { lendCredential } from "../runs/credentials.ts";
@@ -26,22 +27,13 @@ export function runHandlers(
   onFinished: (run: string) => void,
 ): RunHandlers {
   const { sql } = bot.db;
-  const latest = new Map<string, Promise<unknown>>();
+  const byRun = inOrderByKey();
   const storeUpdate = inBatches<UpdateReport>((updates) => recordUpdates(bot, updates));
   const storeEvents = inBatches<EventReport>((reports) => recordEvents(bot, reports));
   const complete = inBatches<Completion>((completions) => completeRuns(bot, completions));
 
   /** Reports about one run are stored in the order sent. */
-  async function inOrder(run: string, store: () => Promise<unknown>): Promise<null> {
-    const stored = (latest.get(run) ?? Promise.resolve()).then(store, store);
-    latest.set(run, stored);
-    try {
-      await stored;
-    } finally {
-      if (latest.get(run) === stored) latest.delete(run);
-    }
-    return null;
-  }
+  const inOrder = (run: string, store: () => Promise<unknown>): Promise<null> => byRun(run, store).then(() => null);
 
   return {
     "run.update": (update) => inOrder(update.run, () => storeUpdate({ ...update, host: host().id })),

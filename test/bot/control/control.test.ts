@@ -37,6 +37,16 @@ async function steered(...comments: string[]) {
   return { thread, claim };
 }
 
+test("messages that arrive in one burst keep their order", async () => {
+  const { thread } = await slack.mention("other: go");
+  const burst = Array.from({ length: 60 }, (_, index) => `note: ${index}`);
+  for (const text of burst) as(ADA, thread, text);
+  await host.take(thread, "other").then((claim) => host.finish(claim, ""));
+  const notes = async () => (await bot.said(thread)).flatMap((line) => line.match(/note: \d+/) ?? []);
+  await expect.poll(async () => (await notes()).length).toBe(burst.length);
+  expect(await notes()).toEqual(burst);
+});
+
 describe("steering", () => {
   test("what the model got is not given again, and what came too late goes to one follow-up", async () => {
     const { thread, claim } = await steered("two", "three", "four");
