@@ -42,7 +42,7 @@ export interface Transaction {
   afterCommit(action: () => void): void;
 }
 
-type Location = Pick<Settings, "home" | "databaseUrl" | "databaseMayBeOthers" | "databaseSchema">;
+export type Location = Pick<Settings, "home" | "databaseUrl" | "databaseMayBeOthers" | "databaseSchema">;
 
 export async function openDatabase(location: Location, log: Logger): Promise<Database> {
   const { home, databaseSchema: schema } = location;
@@ -83,7 +83,7 @@ export async function openDatabase(location: Location, log: Logger): Promise<Dat
           writes.push(written);
         },
         boss,
-        db: { executeSql: (text, values = []) => execute(parsingJsonOnce(text), values) },
+        db: { executeSql: (text, values = []) => execute(text, values) },
         lock(...names) {
           const wanted = [...new Set(names)].filter((name) => !held.has(name)).sort();
           // The embedded database runs one transaction at a time.
@@ -148,9 +148,4 @@ async function startQueues(boss: PgBoss): Promise<void> {
   await boss.start();
   await createRunQueue(boss);
   await createTimerQueue(boss);
-}
-
-/** pg-boss's claim would otherwise parse the caps again for each job that it passes over. */
-function parsingJsonOnce(text: string): string {
-  return text.replaceAll(/\$\d+::text::jsonb(?= ->>)/g, "(select $&)");
 }

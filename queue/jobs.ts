@@ -74,11 +74,16 @@ export function holdJob(tx: Transaction, id: string): Promise<boolean> {
 /** `caps` lists the tiers that may be taken, each with its agent's cap. */
 export async function fetchJobs(tx: Transaction, count: number, caps: Record<string, number>): Promise<string[]> {
   const jobs = await tx.boss.fetch(RUN_QUEUE, {
-    db: tx.db,
+    db: { executeSql: (text, values) => tx.db.executeSql(parsingJsonOnce(text), values) },
     batchSize: count,
     groupConcurrency: { default: 0, tiers: caps },
   });
   return jobs.map((job) => job.id);
+}
+
+/** pg-boss's claim would otherwise parse the caps again for each job that it passes over. */
+function parsingJsonOnce(text: string): string {
+  return text.replaceAll(/\$\d+::text::jsonb(?= ->>)/g, "(select $&)");
 }
 
 /** A run's history is in `runs`, so its job need not outlive it. */

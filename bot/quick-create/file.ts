@@ -1,10 +1,9 @@
-import { LRUCache } from "lru-cache";
 import { toString as textOf } from "mdast-util-to-string";
-import pLimit, { type LimitFunction } from "p-limit";
 import { UserError } from "../../core/errors.ts";
 import { parseMarkdown } from "../../core/markdown.ts";
 import type { Run } from "../../queue/rows.ts";
 import { type Bot, inTransaction, type Tx } from "../bot.ts";
+import { inOrderByKey } from "../in-order.ts";
 import type { Actor } from "../issues/assignment.ts";
 import { createIssue, type IssueDraft } from "../issues/create.ts";
 import type { Comment } from "../mirror/comments.ts";
@@ -18,7 +17,7 @@ import type { QuickCreate } from "./ask.ts";
 const TITLE = /^.{1,100}/u;
 
 /** By request. An agent's calls side by side would each find that there is no issue yet. */
-const oneAtATime = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(1) });
+const oneAtATime = inOrderByKey();
 
 /** Creates an issue for an API call. A run that was woken to write one, or with an answer about it, gets only one. */
 export async function createIssueFor(
@@ -63,7 +62,7 @@ export async function fileAsTyped(bot: Bot, asked: QuickCreate): Promise<void> {
 /** Gives only the ref of an issue that was there already. */
 function fileOnce(...filing: Parameters<typeof file>): Promise<Thread | string> {
   const [bot, { request }] = filing;
-  return oneAtATime.memo(request)(async () => {
+  return oneAtATime(request, async () => {
     const [made] = await bot.db.sql<QuickCreate>`select issue from quick_creates where request = ${request}`;
     return made?.issue ?? file(...filing);
   });

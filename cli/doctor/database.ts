@@ -3,13 +3,10 @@ import { join } from "node:path";
 import { tryLockFile } from "../../core/lock.ts";
 import { createLogger } from "../../core/log.ts";
 import { createRedactor } from "../../core/redaction.ts";
-import type { Settings } from "../../core/settings.ts";
-import { openDriver } from "../../queue/database.ts";
+import { type Location, openDriver } from "../../queue/database.ts";
 import { appliedMigrations, dueMigrations } from "../../queue/migrate.ts";
 import { createSql, only, type Sql } from "../../queue/sql.ts";
 import { type Finding, failed, ok, skipped } from "./finding.ts";
-
-type Location = Pick<Settings, "home" | "databaseUrl" | "databaseMayBeOthers" | "databaseSchema">;
 
 /** The first with `idle_session_timeout`, which frees the lock of a bot that has vanished. */
 const OLDEST_POSTGRES = 14;

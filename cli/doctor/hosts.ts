@@ -1,5 +1,6 @@
 import { serves } from "../../bot/hosts/capacity.ts";
 import type { AgentConfig } from "../../core/config/agent.ts";
+import { usesBubblewrap } from "../../core/config/sandbox.ts";
 import type { Config } from "../../core/config/schema.ts";
 import type { Host } from "../../core/protocol/methods.ts";
 import type { ProviderName } from "../../core/providers.ts";
@@ -38,7 +39,8 @@ function checkHost(host: Host, agents?: AgentConfig[]): Finding[] {
     if (provider && needed)
       findings.push(warning(`${name}: no login for ${cli} was found. There, ${provider.howToLogIn}.`));
   }
-  if (sandboxProblem && served?.some(usesBubblewrap)) findings.push(failed(`${name}: ${sandboxProblem}`));
+  if (sandboxProblem && served?.some(({ sandbox }) => usesBubblewrap(sandbox)))
+    findings.push(failed(`${name}: ${sandboxProblem}`));
   if (full) findings.push(failed(`${name} starts no run while its ${full} is nearly full. Free some.`));
   return findings;
 }
@@ -49,8 +51,4 @@ function unserved(name: string, agent: AgentConfig, hosts: Host[]): Finding {
     ? `none has the labels ${agent.labels.join(", ")}. Add them to \`labels\` in a host's daemon.yaml`
     : `none has \`${PROVIDERS[agent.provider].executable}\` on its PATH. Install it, or change the agent's provider`;
   return failed(`No host can run ${name}: ${fix}.`);
-}
-
-function usesBubblewrap({ sandbox }: AgentConfig): boolean {
-  return sandbox === true || (sandbox !== false && "read" in sandbox);
 }

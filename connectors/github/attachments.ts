@@ -3,6 +3,7 @@ import { extname } from "node:path";
 import { z } from "zod";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { decodeText } from "../../core/text-file.ts";
+import { fenceFor } from "../../core/untrusted-text.ts";
 import type { AttachedFile } from "../connector.ts";
 import { FILE_TIMEOUT_MS } from "../download.ts";
 import { fileLink, shownName } from "../file-links.ts";
@@ -43,7 +44,7 @@ function codeBlockOf({ name, base64 }: AttachedFile): string {
   if (!isUtf8(bytes) || bytes.includes(0))
     throw new UserError(`GitHub takes only images, videos and UTF-8 text, and ${name} is none of those.`);
   const text = decodeText(bytes).replace(/\n$/, "");
-  const fence = (text.match(/`{3,}/g) ?? []).reduce((longest, run) => (run < longest ? longest : `${run}\``), "```");
+  const fence = fenceFor(text);
   return `\n\n\`${shownName(name)}\`\n\n${fence}${/\.(\w{1,10})$/.exec(name)?.[1] ?? ""}\n${text}\n${fence}`;
 }
 

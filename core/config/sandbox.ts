@@ -8,3 +8,7 @@ export const sandboxSchema = z.union([
   z.strictObject({ read: pathsSchema, write: pathsSchema }),
 ]);
 export type SandboxConfig = z.infer<typeof sandboxSchema>;
+
+export function usesBubblewrap(sandbox: SandboxConfig): boolean {
+  return sandbox === true || (sandbox !== false && "read" in sandbox);
+}

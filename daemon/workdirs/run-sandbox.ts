@@ -1,6 +1,7 @@
 import { constants, mkdirSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
+import { usesBubblewrap } from "../../core/config/sandbox.ts";
 import { UserError } from "../../core/errors.ts";
 import type { ClaimedAgent, ClaimedProject } from "../../core/protocol/claim.ts";
 import { entriesOutside } from "../repos/worktree.ts";
@@ -114,9 +115,8 @@ function linkCaches(host: WorkHost, environment: Environment, project: ClaimedPr
 
 /** In bubblewrap, root has no power over other users' files. */
 function refuseOtherUsersDirectory(path: string, sandbox: ClaimedAgent["sandbox"]): void {
-  const inBubblewrap = sandbox === true || (sandbox && "read" in sandbox);
   const { uid, mode } = statSync(path);
-  if (!inBubblewrap || process.getuid?.() !== 0 || uid === 0 || mode & constants.S_IWOTH) return;
+  if (!usesBubblewrap(sandbox) || process.getuid?.() !== 0 || uid === 0 || mode & constants.S_IWOTH) return;
   throw new UserError(`A sandboxed agent cannot write ${path}, which is another user's. Run the daemon as that user.`);
 }
 
