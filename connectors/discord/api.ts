@@ -32,6 +32,8 @@ export function restOptions(apiUrl: string | undefined): Partial<RESTOptions> {
   return {
     api: (apiUrl ?? "https://discord.com").replace(/(\/api(\/v\d+)?)?\/?$/, "/api"),
     timeout: REQUEST_TIMEOUT_MS,
+    // Its own client hands forms to the process's dispatcher, which cannot send them if a newer undici has set it.
+    makeRequest: fetch as RESTOptions["makeRequest"],
     // It would send a post again after a 502.
     retries: 0,
     // A sublimit is a 429 that the buckets did not foretell. The SDK would wait it out any number of times.

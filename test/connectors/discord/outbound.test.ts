@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { Agent, getGlobalDispatcher, setGlobalDispatcher } from "undici";
 import { describe, test } from "vitest";
 import { markerOf, nonceOf, splitKey } from "../../../connectors/discord/post-keys.ts";
 import { startHarness } from "../harness.ts";
@@ -99,6 +100,16 @@ describe.concurrent("posts on Discord", () => {
       "report.txt",
       "all good",
     ]);
+  });
+
+  test("files are attached whichever library's undici has set the process's dispatcher", async (t) => {
+    const { connector, mentioned, newPost } = await start(t);
+    const { thread } = await mentioned();
+    const earlier = getGlobalDispatcher();
+    setGlobalDispatcher(new Agent());
+    t.onTestFinished(() => setGlobalDispatcher(earlier));
+    await connector.post(newPost(thread, "here", { files: [{ name: "report.txt", base64: btoa("all good") }] }));
+    t.expect((await connector.readComments(thread)).at(-1)!.files).toMatchObject([{ name: "report.txt" }]);
   });
 
   test.for([
